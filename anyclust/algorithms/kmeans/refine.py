@@ -1,0 +1,1 @@
+def refine(lloyd,state,*a): return state

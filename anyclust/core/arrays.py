@@ -1,0 +1,101 @@
+"""Where arrays live, and moving them from one place to another."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+import array_api_compat as compat
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+HostArray: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Space:
+    """An array library and one of its devices."""
+
+    xp: Any
+    device: Any
+
+    @property
+    def wide(self) -> "Space":
+        """Where float64 work on this space's data is done: here if possible, else on the host."""
+        return self if self is HOST or _has_float64(self) else HOST
+
+    def put(self, array: Array, dtype: str | None = None) -> Array:
+        """Return `array` in this space, copying only if its place or type differs."""
+        if self is HOST:
+            return np.asarray(to_host(array), dtype=dtype)
+        if space_of(array) != self:
+            host = to_host(array)
+            native = np.dtype(dtype or host.dtype).newbyteorder("=")
+            # Some libraries refuse negative strides or warn about read-only memory.
+            return self.xp.asarray(np.require(host, native, ["C", "W"]), device=self.device)
+        return array if dtype is None else self.xp.astype(array, getattr(self.xp, dtype), copy=False)
+
+    def full(self, shape: int | tuple[int, ...], value: float, dtype: str = "float64") -> Array:
+        return self.xp.full(shape, value, dtype=getattr(self.xp, dtype), device=self.device)
+
+    def arange(self, stop: int) -> Array:
+        return self.xp.arange(stop, device=self.device)
+
+    def take(self, array: Array, indices: Array) -> Array:
+        """Return the rows of `array` at `indices`, which may live anywhere."""
+        if self is HOST:
+            # np.take would first copy the whole of a strided array.
+            return array[to_host(indices)]
+        return self.xp.take(array, self.put(indices), axis=0)
+
+    def read(self, *scalars: Array) -> list[float]:
+        """Bring 0-d arrays to the host in one transfer."""
+        if self is not HOST:
+            scalars = tuple(to_host(self.xp.stack([self.put(scalar, "float64") for scalar in scalars])))
+        return [float(scalar) for scalar in scalars]
+
+    def __hash__(self) -> int:
+        # CuPy's devices compare equal but cannot be hashed.
+        return hash((self.xp, str(self.device)))
+
+
+# NumPy 2 follows the standard by itself, and its functions cost less to call than their wrappers.
+HOST = Space(np, "cpu")
+
+
+def space_of(array: Array) -> Space:
+    if isinstance(array, np.ndarray | np.generic):
+        return HOST
+    return Space(compat.array_namespace(array), compat.device(array))
+
+
+@cache
+def _has_float64(space: Space) -> bool:
+    return "float64" in space.xp.__array_namespace_info__().dtypes(device=space.device, kind="real floating")
+
+
+def to_host(array: Array) -> HostArray:
+    if isinstance(array, np.ndarray | np.generic):
+        return np.asarray(array)
+    return read_device(array)
+
+
+def read_device(array: Array) -> HostArray:
+    """Every read from a device passes through here, so that a test can count them."""
+    if compat.is_cupy_array(array):
+        return np.asarray(array.get())
+    if compat.is_torch_array(array):
+        return np.asarray(array.detach().cpu())
+    if compat.is_jax_array(array):
+        return np.asarray(array)
+    return np.from_dlpack(array, device="cpu")
+
+
+def result_dtype(array: Array) -> str:
+    """Name the type of results: float32 where it holds every value of the input's type exactly."""
+    xp = space_of(array).xp
+    if xp is np:
+        return "float32" if array.itemsize <= (4 if array.dtype.kind == "f" else 1) else "float64"
+    if xp.isdtype(array.dtype, "integral"):
+        return "float32" if xp.iinfo(array.dtype).bits == 8 else "float64"
+    return "float32" if xp.isdtype(array.dtype, "bool") or xp.finfo(array.dtype).bits <= 32 else "float64"

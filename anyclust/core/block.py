@@ -1,0 +1,75 @@
+"""The unit of data that a primitive works on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from anyclust.core.arrays import Array, Space, space_of
+
+T = TypeVar("T")
+
+
+class Memo:
+    """State that outlives one pass over a block, at most one object of each class.
+
+    The row source may clear it between any two passes, which must cost only time.
+    `budget` is the bytes that it may hold beyond a few numbers per row.
+    """
+
+    def __init__(self, budget: int = 0) -> None:
+        self.budget = budget
+        self._kept: dict[type, Any] = {}
+
+    def get(self, kind: type[T]) -> T | None:
+        return self._kept.get(kind)
+
+    def keep(self, state: T) -> T:
+        self._kept[type(state)] = state
+        return state
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive rows of the data. Row i stands for `values[i] * scales[i]`, in float64."""
+
+    values: Array  # (n, d), of any real type and layout
+    weights: Array | None = None  # (n,) float64, in space.wide
+    scales: Array | None = None  # (n,) float64, in space.wide
+    first: int = 0  # the index of row 0 in the whole data
+    memo: Memo = field(default_factory=Memo)
+
+    @cached_property
+    def space(self) -> Space:
+        return space_of(self.values)
+
+    @property
+    def n(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def d(self) -> int:
+        return int(self.values.shape[1])
+
+    def part(self, rows: slice) -> "Block":
+        """Return a view of some of the rows."""
+        weights, scales = (None if column is None else column[rows] for column in (self.weights, self.scales))
+        return Block(self.values[rows, :], weights, scales, self.first + rows.start)
+
+    def take(self, indices: Array) -> "Block":
+        wide = self.space.wide
+        weights, scales = (
+            None if column is None else wide.take(column, indices) for column in (self.weights, self.scales)
+        )
+        return Block(self.space.take(self.values, indices), weights, scales)
+
+    def exact(self) -> Array:
+        """Return the rows in float64. That may be a copy, so call it on a part."""
+        rows = self.space.wide.put(self.values, "float64")
+        return rows if self.scales is None else rows * self.scales[:, None]
+
+    def weighted(self, amounts: Array) -> Array:
+        """Multiply one amount per row by that row's weight."""
+        return amounts if self.weights is None else amounts * self.weights

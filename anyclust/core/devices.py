@@ -1,0 +1,121 @@
+"""The `device` parameter, and arrays of other libraries seen as NumPy or CuPy arrays."""
+
+import importlib
+import os
+import re
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from anyclust.core.arrays import HOST, Array, Space, space_of
+
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+
+
+class DeviceUnavailableError(RuntimeError):
+    """The device that was asked for cannot be used on this machine."""
+
+
+def cuda_space(index: int | None = None) -> Space:
+    """Return the space of a CUDA device: the current one if `index` is None."""
+    try:
+        cupy = importlib.import_module("cupy")
+    except ImportError as error:
+        raise DeviceUnavailableError(
+            "A CUDA device needs CuPy, which cannot be imported. Install the package cupy-cuda12x or "
+            "cupy-cuda13x, whichever matches the driver, or pass device='cpu'."
+        ) from error
+    try:
+        count = cupy.cuda.runtime.getDeviceCount()
+    except RuntimeError as error:
+        raise DeviceUnavailableError(
+            f"CuPy finds no working CUDA device ({error}). Install or update the NVIDIA driver, "
+            "or pass device='cpu'."
+        ) from error
+    if (index or 0) >= count:
+        raise DeviceUnavailableError(f"There is no device 'cuda:{index or 0}': this machine has {count}.")
+    return Space(importlib.import_module("array_api_compat.cupy"), cupy.cuda.Device(index))
+
+
+def cuda_devices() -> list[tuple[Space, str]]:
+    """Return the space and the name of every CUDA device."""
+    cuda_space()
+    runtime = importlib.import_module("cupy").cuda.runtime
+    indices = range(runtime.getDeviceCount())
+    return [(cuda_space(index), runtime.getDeviceProperties(index)["name"].decode()) for index in indices]
+
+
+def is_cuda(space: Space) -> bool:
+    return space is not HOST and bool(compat.is_cupy_namespace(space.xp))
+
+
+def choose_space(device: object, data: Space) -> Space:
+    """Return where to compute on data that lives in `data`."""
+    if device is None:
+        return data
+    if not isinstance(device, str) or not re.fullmatch(r"cpu|auto|cuda(:[0-9]+)?", device):
+        raise ValueError(f"device must be None, 'cpu', 'auto', 'cuda' or 'cuda:N', not {device!r}.")
+    if device == "cpu":
+        return HOST
+    if ":" in device:
+        return cuda_space(int(device.removeprefix("cuda:")))
+    if is_cuda(data):
+        return data
+    try:
+        return cuda_space()
+    except DeviceUnavailableError:
+        if device == "auto":
+            return data
+        raise
+
+
+def activated(space: Space) -> AbstractContextManager[Any]:
+    """Make `space` current, since CuPy creates arrays on the current device whatever it is told."""
+    if not is_cuda(space):
+        return nullcontext()
+    context: AbstractContextManager[Any] = importlib.import_module("cupy").cuda.Device(space.device.id)
+    return context
+
+
+def native_view(array: Array) -> Array:
+    """See a PyTorch or JAX array as a NumPy or CuPy array, with no copy, where its device allows."""
+    if compat.is_torch_array(array):
+        array = array.detach()
+    elif not compat.is_jax_array(array):
+        return array
+    if "bfloat16" in str(array.dtype):  # Neither NumPy nor CuPy has it.
+        array = space_of(array).put(array, "float32")
+    kind, index = array.__dlpack_device__()
+    if kind == _DLPACK_CPU:
+        return np.from_dlpack(array)
+    if kind == _DLPACK_CUDA:
+        space = cuda_space(index)
+        with activated(space):
+            return space.xp.from_dlpack(array)
+    return array
+
+
+def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
+    """Return a result in the caller's array library and on the caller's device."""
+    source = space_of(array)
+    if dtype is not None:
+        array = source.put(array, dtype)
+    if home is HOST or source == home:
+        return home.put(array)
+    if array.dtype == source.xp.float64 and home.wide is HOST:
+        array = source.put(array, "float32")
+    if is_cuda(source) and "cuda" in str(home.device).lower() and not is_cuda(home):
+        return compat.to_device(home.xp.from_dlpack(array), home.device)
+    with activated(home):
+        return home.put(array)
+
+
+def matmul_operand_error(space: Space) -> float:
+    """Return the share by which a float32 matrix product in `space` may round its operands."""
+    if is_cuda(space):
+        return 2.0**-10 if os.environ.get("CUPY_TF32", "0") != "0" else 0.0
+    # These may use TF32 or bfloat16, by a setting that is the caller's to change.
+    is_adjustable = space is not HOST and (compat.is_torch_namespace(space.xp) or compat.is_jax_namespace(space.xp))
+    return 2.0**-7 if is_adjustable else 0.0

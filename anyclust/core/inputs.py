@@ -1,0 +1,120 @@
+"""Turning what users pass into arrays of numbers, or saying why it cannot be done."""
+
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
+from anyclust.core.devices import native_view
+
+
+def home_of(data: object) -> Space:
+    """Return the space that results go to: that of an array, and the host for anything else."""
+    if isinstance(data, np.ndarray) or not compat.is_array_api_obj(data):
+        return HOST
+    return space_of(data)
+
+
+def as_numbers(data: Any, name: str) -> Array:
+    """Return an array of real numbers. One that is already an array is not copied."""
+    if type(data) is not np.ndarray:
+        if hasattr(data, "tocsr"):
+            raise TypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray().")
+        if hasattr(data, "__dask_graph__"):
+            raise TypeError(f"{name} is a Dask collection. Load it into memory with .compute().")
+        if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
+            place = _name_cell(np.argwhere(np.ma.getmaskarray(data))[0])
+            raise ValueError(f"{name} has a masked value at {place}. Drop or fill missing values first.")
+        data = _as_host_array(data, name) if home_of(data) is HOST else native_view(data)
+    if isinstance(data, np.ndarray) and data.dtype.kind not in "biufc":
+        return _parse_objects(data, name)
+    if space_of(data).xp.isdtype(data.dtype, "complex floating"):
+        raise ValueError(f"Complex data not supported: give the real and imaginary parts of {name} as columns.")
+    return data
+
+
+def _as_host_array(data: object, name: str) -> HostArray:
+    try:
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} must have the same number of values in every row: {error}") from error
+
+
+def _parse_objects(data: HostArray, name: str) -> HostArray:
+    if data.dtype.kind not in "OUST":
+        raise TypeError(f"{name} has dtype {data.dtype}. Convert it to numbers first.")
+    try:
+        return data.astype(np.float64)
+    except (TypeError, ValueError, OverflowError):
+        for index, value in np.ndenumerate(data):
+            try:
+                float(np.nan if value is None else value)
+            except (TypeError, ValueError, OverflowError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                place = f" at {_name_cell(index)}" if index else ""
+                raise kind(f"{name} has {value!r:.60}{place}; encode or drop it first ({error}).") from error
+        raise
+
+
+def _name_cell(index: Any) -> str:
+    return ", ".join(f"{axis} {int(at)}" for axis, at in zip(("row", "column"), index, strict=False))
+
+
+def as_matrix(data: object, name: str = "X") -> Array:
+    """Return a 2-d array of real numbers with at least one row and column. Values are not read."""
+    array = as_numbers(data, name)
+    shape = tuple(array.shape)
+    if len(shape) != 2:
+        raise ValueError(
+            f"{name} must be a 2D array of rows and columns, but has shape {shape}. Reshape your data: "
+            "reshape(-1, 1) makes one column, and reshape(1, -1) one row."
+        )
+    if 0 in shape:
+        missing = "sample" if shape[0] == 0 else "feature"
+        raise ValueError(f"{name} has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
+    return array
+
+
+def non_finite_error(name: str, value: float, index: tuple[int, ...]) -> ValueError:
+    what = "NaN" if np.isnan(value) else "infinity"
+    return ValueError(f"{name} contains {what} at {_name_cell(index)}. Drop or fill such values first.")
+
+
+def check_finite(array: Array, name: str) -> None:
+    xp = space_of(array).xp
+    if not to_host(xp.all(xp.isfinite(array))):
+        host = to_host(array)
+        index = tuple(np.argwhere(~np.isfinite(host))[0])
+        raise non_finite_error(name, host[index], index)
+
+
+def as_points(data: object, name: str, width: int, space: Space) -> Array:
+    """Return finite float64 points in `space`, each with `width` columns."""
+    points = space.put(as_matrix(data, name), "float64")
+    if points.shape[1] != width:
+        raise ValueError(
+            f"The shape of {name}, {tuple(points.shape)}, does not match the number of features of X, {width}."
+        )
+    check_finite(points, name)
+    return points
+
+
+def as_weights(sample_weight: object, count: int, space: Space) -> Array | None:
+    """Return one float64 weight per row in `space`, or None if there are none."""
+    if sample_weight is None:
+        return None
+    weights = as_numbers(sample_weight, "sample_weight")
+    if weights.ndim == 0:
+        weights = space.full(count, float(to_host(weights)))
+    if tuple(weights.shape) != (count,):
+        raise ValueError(f"sample_weight has shape {tuple(weights.shape)}, but X has {count} rows.")
+    weights = space.put(weights, "float64")
+    check_finite(weights, "sample_weight")
+    least, total = space.read(space.xp.min(weights), space.xp.sum(weights))
+    if least < 0:
+        row = int(to_host(space.xp.argmin(weights)))
+        raise ValueError(f"sample_weight is negative at row {row}. Weights must be 0 or more.")
+    if total == 0:
+        raise ValueError("Every sample_weight is zero. At least one weight must be positive.")
+    return weights

@@ -1,0 +1,26 @@
+"""Cutting a block into tiles whose temporary arrays stay small."""
+
+from collections.abc import Iterator
+
+from anyclust.core.arrays import HOST
+from anyclust.core.block import Block
+from anyclust.core.config import settings
+
+# Fixed, and not taken from free memory, because the tiles set the order of summation.
+_HOST_TILE_BYTES = 4 << 20
+_DEVICE_TILE_BYTES = 256 << 20
+_TEMPORARIES = 6
+
+
+def tile_rows(block: Block, row_bytes: int) -> int:
+    """Return the rows in a tile whose largest temporary array takes `row_bytes` a row."""
+    size = _HOST_TILE_BYTES if block.space is HOST else _DEVICE_TILE_BYTES
+    memory = settings().memory
+    return max(1, (size if memory is None else min(size, memory // _TEMPORARIES)) // row_bytes)
+
+
+def tiles(block: Block, row_bytes: int) -> Iterator[tuple[slice, Block]]:
+    step = tile_rows(block, row_bytes)
+    for start in range(0, block.n, step):
+        rows = slice(start, min(start + step, block.n))
+        yield rows, block.part(rows)

@@ -1,0 +1,55 @@
+"""What every estimator shares: input bookkeeping, devices and pickling."""
+
+import warnings
+from typing import Any
+from weakref import WeakSet
+
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from anyclust.core.arrays import HOST, Array, to_host
+from anyclust.core.devices import DeviceUnavailableError, choose_space
+from anyclust.core.inputs import as_matrix, home_of
+from anyclust.estimators.frames import frame_as_array
+
+
+class Estimator(BaseEstimator):
+    device: str | None
+
+    def _as_array(self, X: Any) -> Array:
+        """Return `X` as an array in the library that results go to."""
+        X = frame_as_array(X)
+        return as_matrix(X) if home_of(X) is HOST else X
+
+    def _record_columns(self, X: Any, array: Array) -> None:
+        """Note the columns' names and number. It is a fit's last step, so that a failed fit changes nothing."""
+        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = array.shape[1]
+
+    def _checked_array(self, X: Any) -> Array:
+        """Return `X` as an array, if it has the columns that the fit saw."""
+        array = self._as_array(X)
+        is_plain = array is X and not hasattr(self, "feature_names_in_")
+        # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
+        if not is_plain or as_matrix(array).shape[1] != self.n_features_in_:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return array
+
+    def _device_for_use(self) -> str | None:
+        """Return `device`, or the CPU if a fitted model has come to a machine without that device."""
+        try:
+            choose_space(self.device, HOST)
+        except DeviceUnavailableError as error:
+            if self not in _warned_of_device:
+                _warned_of_device.add(self)
+                warnings.warn(f"device={self.device!r} is unavailable, so the CPU is used. {error}", stacklevel=4)
+            return "cpu"
+        return self.device
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle arrays as NumPy's, so that a model opens where its array library is missing."""
+        state = super().__getstate__()
+        return {name: value if home_of(value) is HOST else to_host(value) for name, value in state.items()}
+
+
+_warned_of_device: WeakSet[Estimator] = WeakSet()

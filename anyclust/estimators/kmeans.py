@@ -1,0 +1,169 @@
+"""The k-means estimator."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any, Self
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from anyclust.algorithms.assignment import all_distances, inertia_of, label_rows
+from anyclust.algorithms.geometry import geometry_of
+from anyclust.algorithms.iterate import Progress
+from anyclust.algorithms.kmeans import KMeansOptions, fit_kmeans
+from anyclust.core.arrays import Array
+from anyclust.core.checks import Seed, check_choice, check_flag
+from anyclust.core.devices import deliver
+from anyclust.core.inputs import as_points, home_of
+from anyclust.estimators.base import Estimator
+from anyclust.rows import Rows, open_rows
+
+
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
+    """k-means clustering, with exact labels and a search beyond Lloyd's first minimum.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    init : str, array-like of shape (n_clusters, n_features) or callable, default="auto"
+        ``"k-means++"`` (greedy), ``"random"``, ``"farthest"`` or ``"k-means||"``, each of which
+        honours `sample_weight`. ``"auto"`` is k-means++, or k-means|| where passes over the data
+        are dear. A callable is called as ``init(X, n_clusters, random_state=...)``, and with
+        ``sample_weight=...`` if it has that parameter.
+    n_init : int or "auto", default="auto"
+        The number of starts, of which the best is kept. ``"auto"`` is 10 for ``"random"`` or a
+        callable without refinement, and otherwise 1. An array is always one start.
+    max_iter : int, default=300
+        The most iterations in a Lloyd run. Refinement adds at most three times as many.
+    tol : float, default=1e-4
+        A run ends when the centres' squared steps sum to no more than `tol` times the mean variance
+        of the columns, or when no label changes.
+    verbose : int or bool, default=0
+        Show a progress bar.
+    random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=None
+    copy_x : bool, default=True
+        Has no effect: `X` is never changed or copied whole.
+    algorithm : {"lloyd", "elkan"}, default="lloyd"
+        Has no effect: both give Lloyd's result, and distance bounds are used where they help.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        ``"cosine"`` is spherical k-means: centres have unit length, and a distance is 1 - cos.
+    empty : {"relocate", "drop"}, default="relocate"
+        Move a centre that has no rows to the row that is farthest from its own, or remove it.
+    refine : bool or "auto", default="auto"
+        After Lloyd's run, add centres where the error is high and remove the least useful, while
+        that helps. ``"auto"`` does so if `init` is ``"auto"``.
+    callback : callable, default=None
+        Called with an `anyclust.functional.Progress` after each iteration. Returning True ends
+        the fit, with the best model so far.
+    device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
+        None computes where the data lives. ``"auto"`` takes a GPU if one works.
+
+    Attributes
+    ----------
+    cluster_centers_ : array of shape (n_clusters_, n_features)
+    labels_ : int32 array of shape (n_samples,)
+        Equal to ``predict(X)``.
+    inertia_ : float
+        The weighted sum of squared distances, or of 1 - cos, for those labels and centres.
+    n_clusters_ : int
+        Below `n_clusters` if ``empty="drop"`` removed any.
+    n_iter_ : int
+        The iterations of the Lloyd run that ended at `cluster_centers_`.
+    inertia_history_ : ndarray of shape (n_iter_,)
+        The inertia after each of them.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Set if `X` is a data frame whose column names are all strings.
+
+    Examples
+    --------
+    >>> from anyclust import KMeans
+    >>> model = KMeans(2, random_state=0).fit([[0, 0], [0, 1], [9, 9], [9, 8]])
+    >>> model.inertia_
+    1.0
+    >>> model.cluster_centers_[model.predict([[1, 1]])]
+    array([[0. , 0.5]])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = KMeansOptions.n_clusters,
+        *,
+        init: Any = KMeansOptions.init,
+        n_init: int | str = KMeansOptions.n_init,
+        max_iter: int = KMeansOptions.max_iter,
+        tol: float = KMeansOptions.tol,
+        verbose: int = KMeansOptions.verbose,
+        random_state: Seed = KMeansOptions.random_state,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        metric: str = KMeansOptions.metric,
+        empty: str = KMeansOptions.empty,
+        refine: bool | str = KMeansOptions.refine,
+        callback: Callable[[Progress], object] | None = KMeansOptions.callback,
+        device: str | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.metric = metric
+        self.empty = empty
+        self.refine = refine
+        self.callback = callback
+        self.device = device
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
+        options = KMeansOptions(**{field.name: getattr(self, field.name) for field in fields(KMeansOptions)})
+        check_flag("copy_x", self.copy_x)
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        array = self._as_array(X)
+        result = fit_kmeans(array, sample_weight, self.device, options, ConvergenceWarning)
+        self._record_columns(X, array)
+        self.cluster_centers_, self.labels_, self.inertia_ = result.centres, result.labels, result.inertia
+        self.n_iter_, self.inertia_history_ = result.n_iter, result.inertia_history
+        self.n_clusters_ = self._n_features_out = int(result.centres.shape[0])
+        return self
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
+        """Fit, and return ``transform(X)``."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return the index of each row's nearest centre. The lowest index wins a tie."""
+        with self._rows_and_centres(X) as (rows, centres):
+            return deliver(label_rows(rows, centres), home_of(X))
+
+    def transform(self, X: Any) -> Array:
+        """Return the distance, not squared, from each row to each centre."""
+        with self._rows_and_centres(X) as (rows, centres):
+            return deliver(all_distances(rows, centres, geometry_of(self.metric)), home_of(X))
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """Return minus the inertia of `X` at the fitted centres."""
+        with self._rows_and_centres(X, sample_weight) as (rows, centres):
+            return -inertia_of(rows, centres, geometry_of(self.metric))
+
+    @contextmanager
+    def _rows_and_centres(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        with open_rows(self._checked_array(X), sample_weight, self._device_for_use()) as rows:
+            centres = as_points(self.cluster_centers_, "cluster_centers_", rows.d, rows.space)
+            yield geometry_of(self.metric).rows(rows), centres
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,91 @@
+"""Plain functions, for use inside other software. They do not import scikit-learn."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from anyclust.algorithms.assignment import nearest_points
+from anyclust.algorithms.geometry import geometry_of
+from anyclust.algorithms.iterate import Progress
+from anyclust.algorithms.kmeans import KMeansOptions, KMeansResult, fit_kmeans
+from anyclust.core.arrays import Array
+from anyclust.core.checks import Seed, check_integer
+from anyclust.core.devices import deliver
+from anyclust.core.inputs import as_points, home_of
+from anyclust.rows import open_rows
+
+__all__ = ["KMeansResult", "Nearest", "Progress", "kmeans", "nearest"]
+
+
+class Nearest(NamedTuple):
+    """Each row's nearest centres, nearest first. Both arrays have shape (n_samples, count)."""
+
+    indices: Array
+    distances: Array
+
+
+def kmeans(
+    X: Any,
+    n_clusters: int = KMeansOptions.n_clusters,
+    *,
+    sample_weight: Any = None,
+    init: Any = KMeansOptions.init,
+    n_init: int | str = KMeansOptions.n_init,
+    max_iter: int = KMeansOptions.max_iter,
+    tol: float = KMeansOptions.tol,
+    verbose: int = KMeansOptions.verbose,
+    random_state: Seed = KMeansOptions.random_state,
+    metric: str = KMeansOptions.metric,
+    empty: str = KMeansOptions.empty,
+    refine: bool | str = KMeansOptions.refine,
+    callback: Callable[[Progress], object] | None = KMeansOptions.callback,
+    device: str | None = None,
+) -> KMeansResult:
+    """Cluster the rows of `X` by k-means. The parameters are those of `anyclust.KMeans`.
+
+    Examples
+    --------
+    >>> from anyclust import functional
+    >>> result = functional.kmeans([[0], [1], [10], [11]], 2, random_state=0)
+    >>> sorted(result.centres[:, 0].tolist()), result.inertia
+    ([0.5, 10.5], 1.0)
+    """
+    options = KMeansOptions(
+        n_clusters, init, n_init, max_iter, tol, verbose, random_state, metric, empty, refine, callback
+    )
+    return fit_kmeans(X, sample_weight, device, options, UserWarning)
+
+
+def nearest(
+    X: Any, centres: Any, count: int = 1, *, metric: str = KMeansOptions.metric, device: str | None = None
+) -> Nearest:
+    """Find each row's `count` nearest centres, exactly, with no array of all distances.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+    centres : array-like of shape (n_centres, n_features)
+    count : int, default=1
+    metric : {"euclidean", "cosine"}, default="euclidean"
+    device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
+        None computes where `X` lives.
+
+    Returns
+    -------
+    indices : int32 array of shape (n_samples, count)
+        Nearest first; the lowest index wins a tie.
+    distances : array of shape (n_samples, count)
+        Euclidean distances, not squared, or 1 - cos.
+
+    Examples
+    --------
+    >>> from anyclust import functional
+    >>> functional.nearest([[0.0, 0.0]], [[6.0, 8.0], [3.0, 4.0], [9.0, 9.0]], count=2)
+    Nearest(indices=array([[1, 0]], dtype=int32), distances=array([[ 5., 10.]]))
+    """
+    count, geometry, home = check_integer("count", count, least=1), geometry_of(metric), home_of(X)
+    with open_rows(X, device=device) as rows:
+        points = geometry.points(as_points(centres, "centres", rows.d, rows.space), "centres")
+        if count > points.shape[0]:
+            raise ValueError(f"count={count} is more than the {points.shape[0]} centres. Ask for fewer.")
+        found = nearest_points(geometry.rows(rows), points, count, geometry)
+        return Nearest(*(deliver(array, home) for array in found))

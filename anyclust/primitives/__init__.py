@@ -1,0 +1,30 @@
+"""The primitives of `anyclust.core.contract`, each sent to the backend that serves its block."""
+
+from anyclust.core.arrays import Array
+from anyclust.core.block import Block
+from anyclust.core.statistics import ClusterSums
+from anyclust.primitives.dispatch import backend_for
+
+
+def labels(block: Block, points: Array) -> Array:
+    return backend_for(block, "labels").labels(block, points)
+
+
+def nearest(block: Block, points: Array, count: int = 1) -> tuple[Array, Array]:
+    return backend_for(block, "nearest").nearest(block, points, count)
+
+
+def lloyd(block: Block, points: Array) -> ClusterSums:
+    return backend_for(block, "lloyd").lloyd(block, points)
+
+
+def shorten(block: Block, points: Array, reach: Array) -> Array:
+    return backend_for(block, "shorten").shorten(block, points, reach)
+
+
+def gains(block: Block, points: Array, reach: Array) -> Array:
+    return backend_for(block, "gains").gains(block, points, reach)
+
+
+def pairwise(block: Block, points: Array, dtype: str = "float64", root: bool = False) -> Array:
+    return backend_for(block, "pairwise").pairwise(block, points, dtype, root)

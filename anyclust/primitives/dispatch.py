@@ -1,0 +1,42 @@
+"""Which backend serves a primitive. That follows from the block's device and type, and from `config`."""
+
+import importlib
+import importlib.util
+from functools import cache
+from typing import cast
+
+from anyclust.core.arrays import HOST
+from anyclust.core.block import Block
+from anyclust.core.config import settings
+from anyclust.core.contract import Backend
+
+# Each backend's module, and the package that it cannot do without.
+_BACKENDS = {
+    "portable": ("anyclust.primitives.portable", "array_api_extra"),
+    "cpu": ("anyclust_cpu", "numba"),
+}
+
+
+def backend_name(block: Block, primitive: str = "lloyd") -> str:
+    # No kernel reads long doubles.
+    name = "cpu" if block.space is HOST and block.values.dtype.char != "g" else "portable"
+    if settings().backend == "portable" or not _is_installed(name) or not hasattr(_load(name), primitive):
+        return "portable"
+    return name
+
+
+def backend_for(block: Block, primitive: str) -> Backend:
+    return _load(backend_name(block, primitive))
+
+
+@cache
+def _is_installed(name: str) -> bool:
+    try:
+        return importlib.util.find_spec(_BACKENDS[name][1]) is not None
+    except ImportError:
+        return False
+
+
+@cache
+def _load(name: str) -> Backend:
+    return cast(Backend, importlib.import_module(_BACKENDS[name][0]))

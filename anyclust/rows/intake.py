@@ -1,0 +1,25 @@
+"""From what the caller passed to a row source on the right device."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from anyclust.core.arrays import space_of
+from anyclust.core.blas import limited_blas
+from anyclust.core.block import Block
+from anyclust.core.devices import activated, choose_space
+from anyclust.core.inputs import as_matrix, as_weights
+from anyclust.rows.protocol import Rows
+from anyclust.rows.resident import ResidentRows
+
+
+@contextmanager
+def open_rows(X: object, sample_weight: object = None, device: object = None) -> Iterator[Rows]:
+    """Yield the rows of `X`, with their device current. Values are checked by the first pass."""
+    values = as_matrix(X)
+    space = choose_space(device, space_of(values))
+    # Overflow and NaN are found from the results, and reported as errors that name their cause.
+    with activated(space), limited_blas(), np.errstate(all="ignore"):
+        weights = as_weights(sample_weight, values.shape[0], space.wide)
+        yield ResidentRows(Block(space.put(values), weights))

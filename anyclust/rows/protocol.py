@@ -1,0 +1,34 @@
+"""All that an algorithm may know about where its rows are."""
+
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+from anyclust.core.arrays import Array, HostArray, Space
+from anyclust.core.block import Block
+from anyclust.core.statistics import Statistic
+
+S = TypeVar("S", bound=Statistic)
+
+
+class Rows(Protocol):
+    n: int
+    d: int
+    dtype: str  # of results
+    space: Space  # where models and statistics live; it has float64
+    is_weighted: bool
+    passes_are_dear: bool
+
+    def reduce(self, measure: Callable[[Block], S]) -> S:
+        """Merge `measure` of every block, in block order."""
+
+    def map(self, measure: Callable[[Block], tuple[Array, ...]]) -> tuple[Array, ...]:
+        """Join the blocks' results, each of which has one entry per row."""
+
+    def take(self, indices: HostArray) -> Block:
+        """Return a few rows."""
+
+    def view(self, change: Callable[[Block], Block]) -> "Rows":
+        """Return the rows with each block changed. Both keep their own memos."""
+
+    def forget(self) -> None:
+        """Clear every block's memo."""

@@ -1,0 +1,127 @@
+"""The records that Python fills in and the kernels read."""
+
+from anyclust_cpu.records import Constant, Float32s, Float64s, Int32s, Int64s, Reals, Record
+
+MOST_CHUNK_ROWS = 1024
+MOST_SPAN = 256  # points in one scan, so that a point's number fits in the low byte of its score
+QUANTISED_LENGTH = 32000.0  # rows and points are scaled to this length, so no int32 sum overflows
+SUM_LANES = 4
+
+
+class Source(Record):
+    """Rows of any type and layout, read as rows of the type `real`."""
+
+    values: Reals  # in the caller's own type and layout
+    start: int  # their address
+    count: int
+    width: int
+    row_step: int  # bytes
+    column_step: int  # bytes
+    item_size: int
+    scales: Float64s
+    converter: int  # the kernel that copies out a row, or 0 if rows are read where they lie
+    real: Constant
+    stored: Constant
+    half: Constant
+    swapped: Constant
+
+
+class Screen(Record):
+    """Points in the form that the tile engine reads. A slot is a place in a panel."""
+
+    count: int
+    width: int
+    slots: int
+    span: int  # slots whose panels fit in the cache together
+    stride: int  # width, padded to whole vectors
+    words: int  # 32-bit steps along one row of a tile
+    tile_stride: int
+    scale: float
+    own_error: float
+    cross_error: float
+    margin: int  # the most that quantising can take from an integer product
+    points: Float64s  # (count, width)
+    order: Int32s  # (slots,) the point in each slot
+    origin: Reals  # (stride,)
+    exact_origin: Float64s  # (stride,) the same values
+    centred: Float32s  # (count, stride) by slot, from the origin, scaled
+    panels: Float32s  # (slots / PANEL, words, PANEL)
+    floors: Float32s  # (slots,) the point's part of a lower bound on the distance
+    units: Float32s  # (slots,) what one step of the integer product is worth
+    lengths: Float32s  # (slots,)
+    lanes: Constant
+    quantised: Constant
+
+
+class Preparation(Record):
+    screen: Screen
+    slots_per_task: int
+    previous: Float64s  # (count, width), or null
+    drifts: Float32s  # (slots,) at least how far each point is from its previous place
+
+
+class Assignment(Record):
+    """Each row's nearest point, with bounds on its distances, in the screen's scale."""
+
+    source: Source
+    screen: Screen
+    chunk_rows: int
+    groups: int
+    group_shift: int  # a group is 2 ** group_shift consecutive slots
+    fresh: int  # the bounds hold nothing yet
+    slots: Int32s  # (rows,); if null, no state is kept
+    upper: Float32s  # (rows,) at least the distance to the row's own point
+    lower: Float32s  # (chunks, groups, chunk_rows) at most the distance to any other point of the group
+    drifts: Float32s  # (slots,)
+    group_drifts: Float32s  # (groups,)
+    moved: Int64s  # (1,) counts changes of label
+    labels: Int32s  # (rows,), or null
+    distances: Float64s  # (rows,), or null
+
+
+class Sweep(Record):
+    """Exact distances from each row to the points that may be within its reach."""
+
+    source: Source
+    screen: Screen  # or null, to measure every pair
+    points: Float64s
+    count: int
+    chunk_rows: int
+    task_rows: int
+    kept: int
+    reach: Float64s  # (rows, kept)
+    labels: Int32s  # (rows, kept)
+    weights: Float64s
+    gains: Float64s  # (tasks, gains_stride)
+    gains_stride: int
+    ending: int
+
+
+class Summation(Record):
+    """A table with a row per point: its offset sums, padded, then SUM_LANES totals."""
+
+    source: Source
+    weights: Float64s
+    points: Float64s
+    previous: Float64s
+    count: int
+    stride: int
+    order: Int32s
+    slots: Int32s  # (rows,) where each row belongs
+    summed: Int32s  # (rows,) where the table has it, or -1
+    task_rows: int
+    tables: Float64s  # (tasks, count, stride)
+
+
+class Pairwise(Record):
+    source: Source
+    count: int
+    panels: Float64s  # (ceil(count / PAIRWISE_LANES), width, PAIRWISE_LANES)
+    task_rows: int
+    rooted: int
+    singles: Float32s  # (rows, count); exactly one of the two is set
+    doubles: Float64s
+
+
+PAIRWISE_LANES = 8
+SHORTEN, GAIN, RANK = range(3)  # the endings of a sweep

@@ -1,0 +1,1 @@
+"""The Numba source of the kernels. Imported only when one has to be compiled."""

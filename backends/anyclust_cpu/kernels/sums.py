@@ -1,0 +1,68 @@
+"""The kernels that keep each point's sums up to date as rows change label and points move.
+
+A point's totals are its weight and scatter, then the same with every term counted as positive.
+The second pair shows how much the first has lost to cancellation.
+"""
+
+import numpy as np
+
+from anyclust_cpu.jobs import SUM_LANES, Summation
+from anyclust_cpu.kernels.language import compiled, is_set, lowest_bit
+from anyclust_cpu.kernels.rows import read_row
+from anyclust_cpu.kernels.vectors import bits, convert, full, load, load_first, store, total
+from anyclust_cpu.processor import PANEL
+from anyclust_cpu.records import Pointer
+
+
+@compiled
+def _add_row(job: Summation, table: Pointer, row: Pointer, slot: int, weight: float) -> None:
+    width, label = job.source.width, job.order[slot]
+    point, sums = job.points + label * width, table + label * job.stride
+    squares, column = full(0.0, SUM_LANES), 0
+    while column < width:
+        values = convert(load_first(row + column, width - column, SUM_LANES), np.float64)
+        gap = values - load_first(point + column, width - column, SUM_LANES)
+        store(sums + column, load(sums + column, SUM_LANES) + gap * weight)
+        squares += gap * gap
+        column += SUM_LANES
+    scatter = weight * total(squares)
+    sums[column] += weight
+    sums[column + 1] += scatter
+    sums[column + 2] += abs(weight)
+    sums[column + 3] += abs(scatter)
+
+
+@compiled
+def move_rows(job: Summation, task: int, scratch: Pointer) -> None:
+    """Take each row whose label has changed out of its old sums and put it in the new."""
+    source, table = job.source, job.tables + task * job.count * job.stride
+    end = min((task + 1) * job.task_rows, source.count)
+    for at in range(task * job.task_rows, end, PANEL):
+        word = bits(load(job.slots + at, PANEL) != load(job.summed + at, PANEL)) & ((1 << min(end - at, PANEL)) - 1)
+        while word:
+            index = at + lowest_bit(word)
+            word &= word - 1
+            row, weight = read_row(source, index, scratch), job.weights[index] if is_set(job.weights) else 1.0
+            if job.summed[index] >= 0:
+                _add_row(job, table, row, job.summed[index], -weight)
+            _add_row(job, table, row, job.slots[index], weight)
+            job.summed[index] = job.slots[index]
+
+
+@compiled
+def move_points(job: Summation, task: int, scratch: Pointer) -> None:
+    """Turn sums about the previous points into sums about the new."""
+    width, totals = job.source.width, job.stride - SUM_LANES
+    for label in range(job.count):
+        sums, start = job.tables + label * job.stride, label * width
+        weight, squares, products = sums[totals], full(0.0, SUM_LANES), full(0.0, SUM_LANES)
+        for column in range(0, width, SUM_LANES):
+            left = width - column
+            step = load_first(job.points + start + column, left, SUM_LANES) - load_first(
+                job.previous + start + column, left, SUM_LANES
+            )
+            offsets = load(sums + column, SUM_LANES)
+            store(sums + column, offsets - step * weight)
+            squares, products = squares + step * step, products + step * offsets
+        sums[totals + 1] += weight * total(squares) - 2 * total(products)
+        sums[totals + 3] += sums[totals + 2] * total(squares)

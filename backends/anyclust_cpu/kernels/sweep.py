@@ -1,0 +1,114 @@
+"""The kernel that measures each row exactly against the points that may be within its reach.
+
+What happens to a measured pair is the sweep's ending: it shortens the row's reach, adds to the
+point's gain, or enters the row's ranking, whose last distance is then the reach.
+"""
+
+import numpy as np
+
+from anyclust_cpu.jobs import GAIN, MOST_SPAN, RANK, SHORTEN, Sweep
+from anyclust_cpu.kernels.engine import (
+    GROW,
+    INFINITY,
+    LARGEST,
+    ROOM,
+    TINY,
+    Chunk,
+    find_hits,
+    finish_rows,
+    hit_at,
+    open_chunk,
+    pack_row,
+    pad_list,
+)
+from anyclust_cpu.kernels.language import compiled, is_set, local
+from anyclust_cpu.kernels.rows import distance, read_row
+from anyclust_cpu.kernels.tiles import ROWS
+from anyclust_cpu.processor import PANEL
+from anyclust_cpu.records import Pointer
+
+_FLOATS, _MASKS = 4 * ROOM, MOST_SPAN * ROWS // 64
+
+
+@compiled
+def _replace_top(distances: Pointer, labels: Pointer, size: int, measured: float, label: int) -> None:
+    """Put a pair in place of the top of a heap that has the farthest pair on top."""
+    parent, child = 0, 1
+    while child < size:
+        if child + 1 < size and (distances[child], labels[child]) < (distances[child + 1], labels[child + 1]):
+            child += 1
+        if (distances[child], labels[child]) < (measured, label):
+            break
+        distances[parent], labels[parent] = distances[child], labels[child]
+        parent, child = child, 2 * child + 1
+    distances[parent], labels[parent] = measured, label
+
+
+@compiled
+def _sort_heap(distances: Pointer, labels: Pointer, size: int) -> None:
+    for last in range(size - 1, 0, -1):
+        measured, label = distances[last], np.int64(labels[last])
+        distances[last], labels[last] = distances[0], labels[0]
+        _replace_top(distances, labels, last, measured, label)
+
+
+@compiled
+def _measure(job: Sweep, task: int, row: int, values: Pointer, point: int) -> None:
+    width, reach = job.source.width, job.reach + row * job.kept
+    measured = distance(values, job.points + point * width, width)
+    if job.ending == SHORTEN:
+        reach[0] = measured if measured < reach[0] else reach[0]
+    elif job.ending == GAIN:
+        weight = job.weights[row] if is_set(job.weights) else 1.0
+        job.gains[task * job.gains_stride + point] += weight * (reach[0] - min(reach[0], measured))
+    elif measured < reach[0]:
+        _replace_top(reach, job.labels + row * job.kept, job.kept, measured, point)
+
+
+@compiled
+def _sweep_chunk(
+    job: Sweep, task: int, first: int, count: int, chunk: Chunk, listed: Pointer, limits: Pointer, masks: Pointer
+) -> None:
+    screen = job.screen
+    for position in range(count):
+        listed[position] = position
+    pad_list(listed, count)
+    for position in range(count):
+        pack_row(job.source, screen, chunk, first, listed + position, 0)
+    for at in range(0, count, PANEL):
+        finish_rows(screen, chunk, at)
+    start = 0
+    while start < screen.count:
+        # A ranking has no reach at first, so its early spans are short.
+        stop = min(start + (min(max(start, PANEL), screen.span) if job.ending == RANK else screen.span), screen.count)
+        for position in range(count):
+            limit = np.float32(job.reach[(first + position) * job.kept] * screen.scale * screen.scale) * GROW + TINY
+            limits[position] = limit if chunk.squares[position] < LARGEST else INFINITY
+        for entry in range(0, count, ROWS):
+            for index in range(find_hits(screen, chunk, listed + entry, start, stop, limits, masks)):
+                word = ~masks[index]
+                while word:
+                    offset, slot = hit_at(word, index)
+                    word &= word - 1
+                    if entry + offset < count and start + slot < stop:
+                        row = first + entry + offset
+                        _measure(job, task, row, read_row(job.source, row, chunk.buffer), start + slot)
+        start = stop
+
+
+@compiled
+def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
+    floats, listed, masks = local(np.float32, _FLOATS), local(np.int32, ROOM), local(np.int64, _MASKS)
+    begin, end = task * job.task_rows, min((task + 1) * job.task_rows, job.source.count)
+    if is_set(job.screen):
+        chunk = open_chunk(job.screen, job.chunk_rows, scratch, floats)
+        for first in range(begin, end, job.chunk_rows):
+            _sweep_chunk(job, task, first, min(job.chunk_rows, end - first), chunk, listed, floats + 3 * ROOM, masks)
+    else:
+        for row in range(begin, end):
+            values = read_row(job.source, row, scratch)
+            for point in range(job.count):
+                _measure(job, task, row, values, point)
+    if job.ending == RANK:
+        for row in range(begin, end):
+            _sort_heap(job.reach + row * job.kept, job.labels + row * job.kept, job.kept)

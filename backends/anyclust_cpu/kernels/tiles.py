@@ -1,0 +1,120 @@
+"""Operations on tiles whose best form depends on the processor."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from anyclust_cpu.kernels.language import I32, I64, call_llvm, operation
+from anyclust_cpu.kernels.vectors import (
+    VectorType,
+    greatest,
+    join_rows,
+    lanewise,
+    least,
+    repeat,
+    rows_of,
+    shuffle,
+)
+from anyclust_cpu.processor import processor
+
+ROWS = processor().tile_rows
+REGISTER = processor().register_lanes
+_Pair = tuple[Any, Any]
+
+
+@operation
+def spread(pointer: Any, rows: Any, stride: Any, lanes: Any) -> Any:
+    """Return a tile whose row i is full of `pointer[rows[i] * stride]`."""
+
+    def emit(context: Any, builder: Any, start: Any, listed: Any, step: Any, _: Any) -> Any:
+        vectors = []
+        for position in range(ROWS):
+            row = builder.sext(builder.load(builder.gep(listed, [I64(position)])), I64)
+            value = builder.load(builder.gep(start, [builder.mul(row, step)]))
+            vectors.append(repeat(builder, value, lanes.literal_value))
+        return join_rows(builder, vectors)
+
+    return VectorType(pointer.dtype, lanes.literal_value, ROWS), emit
+
+
+def _registers(builder: Any, vector: Any, lanes: int = REGISTER) -> list[Any]:
+    return [shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)]
+
+
+@operation
+def pair_products(a: Any, b: Any) -> Any:
+    """Read each int32 lane as two int16, and return a0 * b0 + a1 * b1."""
+    instruction = processor().pair_product
+
+    def rule(builder: Any, *operands: Any) -> Any:
+        if instruction is None:  # Such a processor is never given int16 work, but Numba types every branch.
+            return operands[0].type(ir.Undefined)
+        pairs = ir.VectorType(ir.IntType(16), 2 * REGISTER)
+        parts = [
+            call_llvm(builder, instruction, x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
+            for x, y in zip(*(_registers(builder, operand) for operand in operands), strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else shuffle(builder, parts[0], parts[1], range(2 * REGISTER))
+
+    return lanewise(rule, (a, b))
+
+
+def _merge(builder: Any, a: _Pair, b: _Pair) -> _Pair:
+    """Merge two (least, second least) pairs. A second of None stands for infinity."""
+    second = greatest(builder, a[0], b[0])
+    for other in (a[1], b[1]):
+        second = second if other is None else least(builder, second, other)
+    return least(builder, a[0], b[0]), second
+
+
+@operation
+def keep_two(first: Any, second: Any, keys: Any) -> Any:
+    """Update tiles of the least and second least keys, which are one register wide."""
+    result = types.UniTuple(first, 2)
+
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        tiles = [rows_of(context, builder, *pair, pair[1]) for pair in zip(values, (first, second, keys), strict=True)]
+        merged = []
+        for low, next_low, row in zip(*tiles, strict=True):
+            pair = low, next_low
+            for part in _registers(builder, row):
+                pair = _merge(builder, pair, (part, None))
+            merged.append(pair)
+        return context.make_tuple(builder, result, [join_rows(builder, list(side)) for side in zip(*merged, strict=True)])
+
+    return result, emit
+
+
+def _interleave(builder: Any, a: _Pair, b: _Pair, run: int) -> _Pair:
+    """Halve the lanes of two rows into one vector, in which they alternate in runs of `run` lanes."""
+    kept = [lane + REGISTER * bool(lane & run) for lane in range(REGISTER)]
+    crossed = [(lane ^ run) + REGISTER * bool(lane & run) for lane in range(REGISTER)]
+    sides = [(shuffle(builder, a[0], b[0], picks), shuffle(builder, a[1], b[1], picks)) for picks in (kept, crossed)]
+    return _merge(builder, *sides)
+
+
+@operation
+def least_two(first: Any, second: Any) -> Any:
+    """Reduce the tiles of `keep_two` to two vectors with one lane per row."""
+    result = types.UniTuple(VectorType(first.dtype, ROWS), 2)
+
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        pairs = list(zip(*(rows_of(context, builder, value, first, first) for value in values), strict=True))
+        run = 1
+        while len(pairs) > 1:
+            pairs = [_interleave(builder, a, b, run) for a, b in zip(pairs[::2], pairs[1::2], strict=True)]
+            run *= 2
+        parts = list(zip(*(_registers(builder, side, ROWS) for side in pairs[0]), strict=True))
+        pair = parts[0]
+        for part in parts[1:]:
+            pair = _merge(builder, pair, part)
+        return context.make_tuple(builder, result, pair)
+
+    return result, emit
+
+
+@operation
+def float_bits(value: Any) -> Any:
+    """Return the bits of a float32. Floats that are not negative compare as their bits do."""
+    return types.int32, lambda _, builder, number: builder.bitcast(number, I32)

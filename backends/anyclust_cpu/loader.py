@@ -1,0 +1,94 @@
+"""Loading kernels as machine code, from a cache on disk where possible.
+
+Numba's own cache would not do: importing Numba and reloading from it takes longer than most
+fits, and it misses edits to a helper in another file. This one needs only llvmlite.
+"""
+
+import ctypes
+import hashlib
+import importlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llvmlite
+import llvmlite.binding as llvm
+import platformdirs
+
+from anyclust.core import rounding
+from anyclust_cpu.processor import processor
+
+_DRAIN = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 5)
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_lock = threading.Lock()
+
+
+class Kernel(NamedTuple):
+    task_address: int
+    drain: Callable[[int, int, int, int, int], int]  # ctypes lets go of the GIL while it runs
+    engine: Any  # owns the code
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ANYCLUST_CACHE_DIR") or platformdirs.user_cache_dir("anyclust"))
+
+
+def target_machine(triple: str | None = None) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    target = llvm.Target.from_triple(triple or llvm.get_process_triple())
+    # Without this LLVM halves 512-bit vectors on Intel processors, and a tile outgrows the registers.
+    features = processor().features + (",-prefer-256-bit" if processor().register_lanes == 16 else "")
+    return target.create_target_machine(cpu=processor().name, features=features, opt=3, codemodel="jitdefault", jit=True)
+
+
+@cache
+def load_kernel(kernel: str, **constants: str | int) -> Kernel:
+    """Return the kernel with this dotted name in `kernels`, compiled for these constants."""
+    fixed = tuple(sorted(constants.items()))
+    digest = hashlib.sha256(repr((_fingerprint(), kernel, fixed)).encode()).hexdigest()
+    name = f"{kernel.replace('.', '_')}_{digest[:24]}"
+    path = cache_folder() / f"{name}.bin"
+    with _lock:
+        machine = target_machine()
+        code = _read(path)
+        if code is None:
+            compiler = importlib.import_module("anyclust_cpu.kernels.compiler")
+            code = machine.emit_object(compiler.build_module(kernel, fixed, name, machine))
+            _write(path, code)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), machine)
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        task, drain = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "drain"))
+    return Kernel(task, _DRAIN(drain), engine)
+
+
+@cache
+def _fingerprint() -> tuple[object, ...]:
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(rounding.__file__)]
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+    return digest, llvmlite.__version__, llvm.get_process_triple(), processor()
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    code = stored[_CHECKSUM_SIZE:]
+    return code if stored[:_CHECKSUM_SIZE] == hashlib.sha256(code).digest() else None
+
+
+def _write(path: Path, code: bytes) -> None:
+    """Another process may read a half-written file; its checksum then fails, and it compiles too."""
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_bytes(hashlib.sha256(code).digest() + code)
+
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit a compiler that is half-way through.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)

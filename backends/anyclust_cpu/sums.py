@@ -1,0 +1,78 @@
+"""The Lloyd pass: sums that follow the rows that change label, and are rebuilt after cancellation."""
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.block import Block
+from anyclust.core.statistics import ClusterSums
+from anyclust_cpu import threads
+from anyclust_cpu.bounds import Assigner
+from anyclust_cpu.jobs import SUM_LANES, Summation
+from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.processor import PANEL
+from anyclust_cpu.records import round_up
+from anyclust_cpu.source import contiguous, describe
+
+_LEAST_SURVIVING_SHARE = 1e-4  # a total keeps 12 of its 16 digits, or is summed afresh
+_WORK_PER_TASK = 250_000
+_MOST_TASKS = 64
+_MOST_TABLE_CELLS = 1 << 21
+
+
+class LloydState:
+    """A block's memo during a run of Lloyd passes with one number of points."""
+
+    def __init__(self, block: Block, points: HostArray) -> None:
+        source = describe(block)
+        self.count = len(points)
+        self.assigner = Assigner(source, points, block.memo.budget)
+        slots = self.assigner.job.slots
+        self._table = np.zeros((self.count, round_up(block.d, SUM_LANES) + SUM_LANES))
+        self._move_rows = load_kernel("sums.move_rows", real=source.real)
+        self._move_points = load_kernel("sums.move_points")
+        self._unsummed = block.n
+        self._job = Summation(
+            source=source,
+            weights=contiguous(block.weights),
+            points=None,
+            count=self.count,
+            stride=self._table.shape[1],
+            order=self.assigner.job.screen.order,
+            slots=slots,
+            summed=np.full(len(slots), -1, np.int32),
+        )
+
+    def lloyd(self, points: HostArray) -> ClusterSums:
+        job, table, moved = self._job, self._table, self.assigner.job.moved
+        self.assigner.assign(points)
+        job.previous, job.points = job.points, points
+        if job.previous is not None:
+            job.tables = table
+            threads.run(self._move_points, job, tasks=1, work=0, scratch_bytes=0)
+        self._sum(self._unsummed or 2 * int(moved[0]))
+        self._unsummed = moved[0] = 0
+        spoiled = ~(table[:, -4:-2] >= _LEAST_SURVIVING_SHARE * table[:, -2:])
+        if spoiled.any():
+            self._rebuild(spoiled.any(axis=1))
+        return ClusterSums(table[:, -4].copy(), table[:, : job.source.width].copy(), table[:, -3].copy())
+
+    def _rebuild(self, spoiled: HostArray) -> None:
+        job = self._job
+        self._table[spoiled] = 0
+        rows = spoiled[job.order].take(job.slots[: job.source.count])
+        np.putmask(job.summed[: job.source.count], rows, -1)
+        self._sum(np.count_nonzero(rows))
+
+    def _sum(self, updates: int) -> None:
+        """Share the rows out over tables of changes, which are then added in a fixed order."""
+        job, table = self._job, self._table
+        rows, width = job.source.count, job.source.width
+        work = rows + updates * (20 + 2 * width)
+        wanted = min(work // max(_WORK_PER_TASK, 16 * table.size), _MOST_TASKS, _MOST_TABLE_CELLS // table.size)
+        job.task_rows = round_up(-(-rows // max(wanted // 2 * 2, 1)), PANEL)
+        tasks = -(-rows // job.task_rows)
+        job.tables = table if tasks == 1 else np.zeros((tasks, *table.shape))
+        threads.run(self._move_rows, job, tasks=tasks, work=work, scratch_bytes=8 * (width + 8))
+        if tasks > 1:
+            table += job.tables.sum(axis=0)
+        job.tables = None
