@@ -1,6 +1,7 @@
 """Choosing rows by weight and by their distance from points that are already chosen."""
 
 import math
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from anyclust.core.statistics import Listing, TopRows
 from anyclust.rows import Rows
 
 _SEGMENT = 128
-_LEAST_SEGMENTED_ROWS = 4096
+_LEAST_SEGMENTED_ROWS = 16_384
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Chosen:
     def __init__(self, points: Array, chain: object = None) -> None:
         self.points = points
         self.count: int = points.shape[0]
-        self._chain = chain or np.random.SeedSequence().entropy
+        self._chain = chain or uuid.uuid4()
 
     def extended(self, rows: Rows, points: Array) -> "Chosen":
         return Chosen(rows.space.xp.concat([self.points, points]), self._chain)
@@ -67,12 +68,13 @@ def _draw(rows: Rows, mass: Callable[[Block], Array], shares: HostArray) -> Host
     """Return the rows at which the running total of `mass` passes each of `shares` of the whole."""
     size = _SEGMENT if rows.n > _LEAST_SEGMENTED_ROWS else 1
     segments = rows.reduce(lambda block: Listing([_segment_totals(block, mass(block), size)])).items
-    running = np.cumsum(np.concatenate([totals for _, totals in segments]))
-    if not math.isfinite(running[-1]):
+    running = np.concatenate([totals for _, totals in segments]).cumsum()
+    whole = float(running[-1])
+    if not math.isfinite(whole):
         raise explain_non_finite(rows)
-    if running[-1] == 0:
+    if whole == 0:
         return np.empty(0, np.int64)
-    targets = np.minimum(shares * running[-1], np.nextafter(running[-1], 0))
+    targets = np.minimum(shares * whole, math.nextafter(whole, 0))
     hit = running.searchsorted(targets, side="right")
     if size == 1:
         return hit

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
 
+_NUMPY = (np.ndarray, np.generic)
+
 
 @dataclass(frozen=True)
 class Space:
@@ -64,7 +66,7 @@ HOST = Space(np, "cpu")
 
 
 def space_of(array: Array) -> Space:
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _NUMPY):
         return HOST
     return Space(compat.array_namespace(array), compat.device(array))
 
@@ -75,7 +77,7 @@ def _has_float64(space: Space) -> bool:
 
 
 def to_host(array: Array) -> HostArray:
-    if isinstance(array, np.ndarray | np.generic):
+    if isinstance(array, _NUMPY):
         return np.asarray(array)
     return read_device(array)
 

@@ -1,7 +1,6 @@
 """The unit of data that a primitive works on."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 from anyclust.core.arrays import Array, Space, space_of
@@ -31,7 +30,7 @@ class Memo:
         self._kept.clear()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Block:
     """Consecutive rows of the data. Row i stands for `values[i] * scales[i]`, in float64."""
 
@@ -40,18 +39,13 @@ class Block:
     scales: Array | None = None  # (n,) float64, in space.wide
     first: int = 0  # the index of row 0 in the whole data
     memo: Memo = field(default_factory=Memo)
+    space: Space = field(init=False)
+    n: int = field(init=False)
+    d: int = field(init=False)
 
-    @cached_property
-    def space(self) -> Space:
-        return space_of(self.values)
-
-    @property
-    def n(self) -> int:
-        return int(self.values.shape[0])
-
-    @property
-    def d(self) -> int:
-        return int(self.values.shape[1])
+    def __post_init__(self) -> None:
+        self.space = space_of(self.values)
+        self.n, self.d = self.values.shape
 
     def part(self, rows: slice) -> "Block":
         """Return a view of some of the rows."""
@@ -59,10 +53,8 @@ class Block:
         return Block(self.values[rows, :], weights, scales, self.first + rows.start)
 
     def take(self, indices: Array) -> "Block":
-        wide = self.space.wide
-        weights, scales = (
-            None if column is None else wide.take(column, indices) for column in (self.weights, self.scales)
-        )
+        weights = None if self.weights is None else self.space.wide.take(self.weights, indices)
+        scales = None if self.scales is None else self.space.wide.take(self.scales, indices)
         return Block(self.space.take(self.values, indices), weights, scales)
 
     def exact(self) -> Array:

@@ -27,8 +27,8 @@ def as_numbers(data: Any, name: str) -> Array:
             place = _name_cell(np.argwhere(np.ma.getmaskarray(data))[0])
             raise ValueError(f"{name} has a masked value at {place}. Drop or fill missing values first.")
         data = _as_host_array(data, name) if home_of(data) is HOST else native_view(data)
-    if isinstance(data, np.ndarray) and data.dtype.kind not in "biufc":
-        return _parse_objects(data, name)
+    if isinstance(data, np.ndarray) and data.dtype.kind != "c":
+        return data if data.dtype.kind in "biuf" else _parse_objects(data, name)
     if space_of(data).xp.isdtype(data.dtype, "complex floating"):
         raise ValueError(f"Complex data not supported: give the real and imaginary parts of {name} as columns.")
     return data

@@ -19,10 +19,9 @@ _BACKENDS = {
 
 def backend_name(block: Block, primitive: str = "lloyd") -> str:
     # No kernel reads long doubles.
-    name = "cpu" if block.space is HOST and block.values.dtype.char != "g" else "portable"
-    if settings().backend == "portable" or not _is_installed(name) or not hasattr(_load(name), primitive):
-        return "portable"
-    return name
+    if settings().backend == "auto" and block.space is HOST and block.values.dtype.char != "g":
+        return _or_portable("cpu", primitive)
+    return "portable"
 
 
 def backend_for(block: Block, primitive: str) -> Backend:
@@ -30,6 +29,10 @@ def backend_for(block: Block, primitive: str) -> Backend:
 
 
 @cache
+def _or_portable(name: str, primitive: str) -> str:
+    return name if _is_installed(name) and hasattr(_load(name), primitive) else "portable"
+
+
 def _is_installed(name: str) -> bool:
     try:
         return importlib.util.find_spec(_BACKENDS[name][1]) is not None

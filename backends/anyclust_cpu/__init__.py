@@ -7,7 +7,7 @@ from anyclust.core.block import Block
 from anyclust.core.statistics import ClusterSums
 from anyclust_cpu.bounds import Assigner
 from anyclust_cpu.pairwise import pairwise
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import contiguous
 from anyclust_cpu.sums import LloydState
 from anyclust_cpu.sweeps import gains, is_worth_screening, rank, shorten
 
@@ -26,7 +26,7 @@ def lloyd(block: Block, points: HostArray) -> ClusterSums:
 
 def _label(block: Block, points: HostArray, distances: HostArray | None) -> HostArray:
     state = _lloyd_state(block, points)
-    assigner = Assigner(describe(block), points, None) if state is None else state.assigner
+    assigner = Assigner(block, points) if state is None else state.assigner
     return assigner.label(contiguous(points), distances)
 
 

@@ -7,12 +7,17 @@ of points (Ding et al., "Yinyang K-Means", 2015). With one group that is Hamerly
 import numpy as np
 
 from anyclust.core.arrays import HostArray
+from anyclust.core.block import Block
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import MOST_SPAN, Assignment, Source
+from anyclust_cpu.jobs import MOST_SPAN, NARROW_WIDTH, SUM_LANES, Assignment, Neighbourhood, Source
+from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import aligned_empty
 from anyclust_cpu.screen import ScreenBuilder
+from anyclust_cpu.source import describe, narrow_kernel
+import os
 
+_MOST_NARROW_POINTS = 4096  # their numbers take the low bits of a score
 _GROUP_WORK = 512  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row
 _LEAST_GROUPED_WORK = 2e7  # below this many products a pass, sorting points into groups takes too long
@@ -21,45 +26,54 @@ _LEAST_GROUPED_WORK = 2e7  # below this many products a pass, sorting points int
 class Assigner:
     """Assigns one block's rows to `points`, and later to the same number of moved points.
 
-    With a `budget` of None it serves one pass, and keeps nothing per row.
+    `sums` is the table of a `Summation`. Without one this serves a single pass, and keeps nothing per row.
     """
 
-    def __init__(self, source: Source, points: HostArray, budget: int | None) -> None:
-        count = len(points)
-        size = MOST_SPAN if budget is None else _group_size(source, count, budget)
-        groups = -(-count // size)
-        order = _group_order(points, size) if budget is not None and groups > 1 else None
-        self._builder = builder = ScreenBuilder(source, count, order)
-        self._kernel = builder.kernel("assign.assign")
-        self._points: HostArray | None = None
-        self._group_starts = np.arange(0, count, size)
-        chunk_rows = builder.chunk_rows(source.count)
-        self._tasks = -(-source.count // chunk_rows)
-        self._scratch = builder.scratch_bytes(chunk_rows)
-        self._work = source.count * builder.work_per_row()
-        self.job = job = Assignment(
-            source=source,
-            screen=builder.screen,
-            chunk_rows=chunk_rows,
-            groups=groups,
-            group_shift=size.bit_length() - 1,
-            drifts=builder.drifts,
-            group_drifts=np.zeros(groups, np.float32),
-        )
-        if budget is None:
-            self._scratch += 4 * chunk_rows * (groups + 2)
+    def __init__(self, block: Block, points: HostArray, sums: HostArray | None = None) -> None:
+        count, is_kept = len(points), sums is not None
+        is_narrow = block.d < NARROW_WIDTH and count <= (int(os.environ.get("NP",256)) if is_kept else _MOST_NARROW_POINTS)
+        source = describe(block, by_panel=is_narrow)
+        if is_narrow:
+            size = max(1 << (count - 1).bit_length(), PANEL)
         else:
-            rows = self._tasks * chunk_rows
-            job.slots, job.upper = aligned_empty(rows, np.int32), aligned_empty(rows, np.float32)
-            job.lower, job.moved = aligned_empty(rows * groups, np.float32), np.zeros(1, np.int64)
+            size = _group_size(source, count, block.memo.budget) if is_kept else MOST_SPAN
+        groups = -(-count // size)
+        self._builder = ScreenBuilder(source, count, _group_order(points, size) if is_kept and groups > 1 else None)
+        self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
+        self._points: HostArray | None = None
+        self._survey: Neighbourhood | None = None
+        chunk_rows = self._builder.chunk_rows(block.n)
+        self._tasks, self._work = -(-block.n // chunk_rows), block.n * self._builder.work_per_row()
+        self._scratch = 0 if is_narrow else self._builder.scratch_bytes(chunk_rows)
+        self.job = Assignment(
+            source=source, screen=self._builder.screen, chunk_rows=chunk_rows, groups=groups, group_shift=size.bit_length() - 1
+        )
+        if sums is not None:
+            self._keep_bounds(sums, is_narrow)
+        elif not is_narrow:
+            self._scratch += 4 * chunk_rows * (groups + 2)
+
+    def _keep_bounds(self, sums: HostArray, is_narrow: bool) -> None:
+        job, drifts = self.job, self._builder.drifts
+        rows = self._tasks * job.chunk_rows
+        job.slots, job.upper = aligned_empty(rows, np.int32), aligned_empty(rows, np.float32)
+        job.lower, job.moved = aligned_empty(rows * job.groups, np.float32), np.zeros(1, np.int64)
+        if is_narrow:
+            job.neighbourhoods = table = np.empty((len(sums), 4), np.float32)
+            totals, stride = sums[0, -SUM_LANES:], sums.shape[1]
+            self._survey = Neighbourhood(screen=job.screen, drifts=drifts, totals=totals, totals_stride=stride, table=table)
+        else:
+            job.drifts, job.group_drifts = drifts, np.empty(job.groups, np.float32)
 
     def assign(self, points: HostArray) -> None:
-        rescaled = self._builder.fill(points, self._points)
-        self.job.fresh = rescaled or self._points is None
-        if not self.job.fresh:
-            np.maximum.reduceat(self._builder.drifts, self._group_starts, out=self.job.group_drifts)
+        job, count = self.job, len(points)
+        job.fresh = self._builder.fill(points, self._points) or self._points is None
         self._points = points
-        threads.run(self._kernel, self.job, tasks=self._tasks, work=self._work, scratch_bytes=self._scratch)
+        if not job.fresh and self._survey is not None:
+            threads.run(load_kernel("narrow.survey"), self._survey, -(-count // PANEL), count * (points.size + 8 * count) / 6)
+        elif not job.fresh:
+            np.maximum.reduceat(job.drifts, np.arange(0, count, 1 << job.group_shift), out=job.group_drifts)
+        threads.run(self._kernel, job, self._tasks, self._work, self._scratch)
 
     def label(self, points: HostArray, distances: HostArray | None = None) -> HostArray:
         labels = np.empty(self.job.source.count, np.int32)

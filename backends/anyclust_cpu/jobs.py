@@ -1,25 +1,26 @@
 """The records that Python fills in and the kernels read."""
 
-from anyclust_cpu.records import Constant, Float32s, Float64s, Int32s, Int64s, Reals, Record
+from anyclust_cpu.records import Bytes, Constant, Float32s, Float64s, Int32s, Int64s, Reals, Record
 
 MOST_CHUNK_ROWS = 1024
 MOST_SPAN = 256  # points in one scan, so that a point's number fits in the low byte of its score
 QUANTISED_LENGTH = 32000.0  # rows and points are scaled to this length, so no int32 sum overflows
 SUM_LANES = 4
+NARROW_WIDTH = 24  # rows with fewer columns can be read one to a lane
 
 
 class Source(Record):
     """Rows of any type and layout, read as rows of the type `real`."""
 
-    values: Reals  # in the caller's own type and layout
-    start: int  # their address
+    values: Bytes
     count: int
     width: int
     row_step: int  # bytes
     column_step: int  # bytes
     item_size: int
     scales: Float64s
-    converter: int  # the kernel that copies out a row, or 0 if rows are read where they lie
+    fixed_width: Constant  # `width`, if it is so small that loops over it should be unrolled; else 0
+    converter: int  # the kernel that copies out a row or a panel; 0 if rows are read where they lie
     real: Constant
     stored: Constant
     half: Constant
@@ -74,9 +75,24 @@ class Assignment(Record):
     lower: Float32s  # (chunks, groups, chunk_rows) at most the distance to any other point of the group
     drifts: Float32s  # (slots,)
     group_drifts: Float32s  # (groups,)
+    neighbourhoods: Float32s  # for narrow rows, in place of the drifts: see `Neighbourhood`
     moved: Int64s  # (1,) counts changes of label
     labels: Int32s  # (rows,), or null
     distances: Float64s  # (rows,), or null
+
+
+class Neighbourhood(Record):
+    """For each point, four numbers that age the bounds of its rows. All are in the screen's scale.
+
+    They are its drift; the greatest drift of the others within some radius; the distance to the
+    nearest one beyond that radius; and the distance to the nearest of all.
+    """
+
+    screen: Screen
+    drifts: Float32s
+    totals: Float64s  # each point's weight and scatter, as a hint for the radius
+    totals_stride: int
+    table: Float32s  # (count, 4)
 
 
 class Sweep(Record):
@@ -111,6 +127,8 @@ class Summation(Record):
     summed: Int32s  # (rows,) where the table has it, or -1
     task_rows: int
     tables: Float64s  # (tasks, count, stride)
+    report: Float64s  # (count * (width + 2) + 1,) offsets, weights, scatter, and how many points are spoiled
+    spoiled: Int32s  # (count,)
 
 
 class Pairwise(Record):

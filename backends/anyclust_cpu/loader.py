@@ -22,14 +22,18 @@ import platformdirs
 from anyclust.core import rounding
 from anyclust_cpu.processor import processor
 
+_ALL = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
 _DRAIN = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 5)
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _lock = threading.Lock()
 
 
 class Kernel(NamedTuple):
+    """The entry points that `kernels.compiler` describes. ctypes lets go of the GIL during a call."""
+
     task_address: int
-    drain: Callable[[int, int, int, int, int], int]  # ctypes lets go of the GIL while it runs
+    run_all: Callable[[int, int, int], None]
+    drain: Callable[[int, int, int, int, int], int]
     engine: Any  # owns the code
 
 
@@ -63,8 +67,8 @@ def load_kernel(kernel: str, **constants: str | int) -> Kernel:
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        task, drain = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "drain"))
-    return Kernel(task, _DRAIN(drain), engine)
+        task, every, drain = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "all", "drain"))
+    return Kernel(task, _ALL(every), _DRAIN(drain), engine)
 
 
 @cache

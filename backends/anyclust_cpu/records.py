@@ -5,61 +5,72 @@ bytes. An array field holds the address of C-contiguous data, or null, and keeps
 """
 
 import ctypes
-from typing import Annotated, Any, ClassVar, TypeAlias, dataclass_transform, get_args
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, TypeAlias, cast, get_args
 
 import numpy as np
 
 from anyclust.core.arrays import HostArray
 
 Pointer: TypeAlias = Any
+Bytes: TypeAlias = Annotated[Pointer, "uint8"]
 Float32s: TypeAlias = Annotated[Pointer, "float32"]
 Float64s: TypeAlias = Annotated[Pointer, "float64"]
 Int32s: TypeAlias = Annotated[Pointer, "int32"]
 Int64s: TypeAlias = Annotated[Pointer, "int64"]
 Reals: TypeAlias = Annotated[Pointer, "real"]  # of the type that the kernel's `real` constant names
-# A kernel is compiled for each value of a constant, so it takes no room in the record.
+# A kernel is compiled for each value of a constant, and never reads it from the record.
 Constant: TypeAlias = Annotated[Any, "constant"]
 
 CACHE_LINE = 64
+_address, _first_byte = ctypes.addressof, ctypes.c_char.from_buffer
 
 
-@dataclass_transform(kw_only_default=True)
+def address_of(array: HostArray | None) -> int:
+    if array is None:
+        return 0
+    try:  # Several times quicker than the general way, which matters to small fits.
+        return _address(_first_byte(array))
+    except (TypeError, ValueError):
+        return array.ctypes.data
+
+
+def _encoder(kind: Any) -> Callable[[Any], Any]:
+    if kind in (int, float):
+        return cast(Callable[[Any], Any], kind)
+    if kind == "constant":
+        return bool
+    return address_of if isinstance(kind, str) else operator.attrgetter("address")
+
+
 class Record:
+    """Fields that are not given are 0 or null."""
+
     # A field's position, and its kind: int, float, the name of an array's type, or a record class.
     layout: ClassVar[dict[str, tuple[int, Any]]]
+    _encoders: ClassVar[dict[str, Callable[[Any], Any]]]
     _storage: ClassVar[Any]
+    _memory: Any
+    address: int
 
     def __init_subclass__(cls) -> None:
-        kinds = {name: (get_args(hint) or [hint])[-1] for name, hint in cls.__annotations__.items()}
+        kinds = {name: (get_args(hint) or [hint])[-1] for name, hint in inspect.get_annotations(cls).items()}
         cls.layout = {name: (position, kind) for position, (name, kind) in enumerate(kinds.items())}
+        cls._encoders = {name: _encoder(kind) for name, kind in kinds.items()}
         members = [(name, ctypes.c_double if kind is float else ctypes.c_int64) for name, kind in kinds.items()]
         cls._storage = type(cls.__name__, (ctypes.Structure,), {"_fields_": members})
 
     def __init__(self, **fields: Any) -> None:
-        self.__dict__["_memory"] = self._storage()
+        memory, encoders = self._storage(), self._encoders
         for name, value in fields.items():
-            self.__setattr__(name, value)
+            setattr(memory, name, encoders[name](value))
+        self.__dict__.update(fields, _memory=memory, address=_address(memory))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        own = self.__dict__
-        own[name] = value
-        if isinstance(value, np.ndarray):
-            setattr(own["_memory"], name, address_of(value))
-        elif isinstance(value, Record):
-            setattr(own["_memory"], name, value.address)
-        elif not isinstance(value, str):
-            setattr(own["_memory"], name, value or 0)
-
-    @property
-    def address(self) -> int:
-        return ctypes.addressof(self.__dict__["_memory"])
-
-
-def address_of(array: HostArray) -> int:
-    try:  # Several times quicker than the general way, which matters to small fits.
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    except (TypeError, ValueError):
-        return array.ctypes.data
+        setattr(self._memory, name, self._encoders[name](value))
+        self.__dict__[name] = value
 
 
 def aligned_empty(count: int, dtype: type[np.generic]) -> HostArray:

@@ -8,15 +8,16 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.rounding import screen_error
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import MOST_CHUNK_ROWS, MOST_SPAN, QUANTISED_LENGTH, Preparation, Screen, Source
+from anyclust_cpu.jobs import MOST_CHUNK_ROWS, MOST_SPAN, NARROW_WIDTH, QUANTISED_LENGTH, Preparation, Screen, Source
 from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.processor import PANEL, processor
 from anyclust_cpu.records import aligned_empty, round_up
 
 # Below this range, quantising a row costs more than it saves; above it, an int32 sum could overflow.
-_QUANTISED_WIDTHS = range(24, 65_537)
+_QUANTISED_WIDTHS = range(NARROW_WIDTH, 65_537)
 _SPAN_BYTES = 128 << 10
 _CHUNK_BYTES = 256 << 10
+_LEAST_SHARED_CELLS = 100_000
 _COMFORTABLE_LENGTHS = (1e-5, 1e12)
 
 
@@ -58,7 +59,7 @@ class ScreenBuilder:
             own_error=error.own if quantised else error.merged,
             cross_error=error.cross if quantised else 0.0,
             margin=math.ceil(error.cross / 2 * QUANTISED_LENGTH**2) if quantised else 0,
-            order=np.arange(count, dtype=np.int32) if order is None else order,
+            order=np.arange(slots, dtype=np.int32) if order is None else order,
             origin=np.empty(stride, source.real),
             exact_origin=np.empty(stride),
             floors=per_slot[:slots],
@@ -68,7 +69,7 @@ class ScreenBuilder:
             panels=per_slot[(4 + stride) * slots :],
         )
         self.drifts = per_slot[3 * slots : 4 * slots]
-        self._job = Preparation(screen=self.screen, drifts=self.drifts)
+        self._job = Preparation(screen=self.screen, drifts=self.drifts, slots_per_task=slots if slots * width < _LEAST_SHARED_CELLS else 0)
         self._prepare = self.kernel("prepare.prepare")
 
     def kernel(self, name: str) -> Kernel:
@@ -95,12 +96,11 @@ class ScreenBuilder:
 
     def _run(self) -> None:
         screen, job = self.screen, self._job
-        work, scratch = 6 * screen.slots * screen.width, 4 * screen.stride
-        job.slots_per_task = screen.slots if work < 1e6 else 0
-        threads.run(self._prepare, job, tasks=1, work=0, scratch_bytes=scratch)
+        threads.run(self._prepare, job, scratch_bytes=4 * screen.stride)
         if not job.slots_per_task:
             job.slots_per_task = PANEL
-            threads.run(self._prepare, job, tasks=screen.slots // PANEL, work=work, scratch_bytes=scratch)
+            threads.run(self._prepare, job, screen.slots // PANEL, 6 * screen.slots * screen.width, 4 * screen.stride)
+            job.slots_per_task = 0
 
     def chunk_rows(self, rows: int) -> int:
         """Return how many rows to pack at once: what the cache holds, or less to share out small data."""

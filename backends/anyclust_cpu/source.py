@@ -1,37 +1,59 @@
 """Describing a block's rows to the kernels, whatever their type and layout."""
 
+from functools import cache
+
 import numpy as np
 
 from anyclust.core.arrays import Array, result_dtype
 from anyclust.core.block import Block
 from anyclust_cpu.jobs import Source
-from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.records import address_of
+from anyclust_cpu.loader import Kernel, load_kernel
 
 
-def describe(block: Block) -> Source:
+class _Sources(dict[bool, Source]):
+    """A block's memo, since small fits describe their rows many times."""
+
+
+def describe(block: Block, *, by_panel: bool = False) -> Source:
+    """`by_panel` is for the narrow kernels, which read rows one to a lane."""
+    sources = block.memo.get(_Sources) or block.memo.keep(_Sources())
+    if by_panel not in sources:
+        sources[by_panel] = _described(block, by_panel)
+    return sources[by_panel]
+
+
+def _described(block: Block, by_panel: bool) -> Source:
     values = block.values
     real = result_dtype(values) if block.scales is None else "float64"
     column_step = values.strides[1] if block.d > 1 else values.itemsize
     is_ready = block.scales is None and values.dtype == real and column_step == values.itemsize
+    if by_panel:
+        converter = _converter("convert.gather_panel", values.dtype, "float64")
+    else:
+        converter = 0 if is_ready and values.flags.aligned else _converter("convert.convert_row", values.dtype, real)
     return Source(
-        start=address_of(values),
+        values=values,
         count=block.n,
         width=block.d,
         row_step=values.strides[0],
         column_step=column_step,
         item_size=values.itemsize,
         scales=contiguous(block.scales),
-        converter=0 if is_ready and values.flags.aligned else _converter(values.dtype, real),
+        converter=converter,
         real=real,
-        values=values,
     )
 
 
-def _converter(dtype: np.dtype[np.generic], real: str) -> int:
+@cache
+def narrow_kernel(name: str, width: int) -> Kernel:
+    return load_kernel(f"narrow.{name}", fixed_width=width if width <= 4 else 0)
+
+
+@cache
+def _converter(kernel: str, dtype: np.dtype[np.generic], real: str) -> int:
     stored = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
     half, swapped = dtype.name == "float16", not dtype.isnative
-    return load_kernel("rows.convert_row", real=real, stored=stored, half=half, swapped=swapped).task_address
+    return load_kernel(kernel, real=real, stored=stored, half=half, swapped=swapped).task_address
 
 
 def contiguous(array: Array) -> Array:

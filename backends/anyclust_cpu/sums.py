@@ -13,8 +13,7 @@ from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import round_up
 from anyclust_cpu.source import contiguous, describe
 
-_LEAST_SURVIVING_SHARE = 1e-4  # a total keeps 12 of its 16 digits, or is summed afresh
-_WORK_PER_TASK = 250_000
+_WORK_PER_TASK = 150_000
 _MOST_TASKS = 64
 _MOST_TABLE_CELLS = 1 << 21
 
@@ -25,12 +24,11 @@ class LloydState:
     def __init__(self, block: Block, points: HostArray) -> None:
         source = describe(block)
         self.count = len(points)
-        self.assigner = Assigner(source, points, block.memo.budget)
-        slots = self.assigner.job.slots
         self._table = np.zeros((self.count, round_up(block.d, SUM_LANES) + SUM_LANES))
+        self.assigner = Assigner(block, points, self._table)
+        slots = self.assigner.job.slots
         self._move_rows = load_kernel("sums.move_rows", real=source.real)
-        self._move_points = load_kernel("sums.move_points")
-        self._unsummed = block.n
+        self._move_points, self._report = load_kernel("sums.move_points"), load_kernel("sums.report")
         self._job = Summation(
             source=source,
             weights=contiguous(block.weights),
@@ -40,28 +38,34 @@ class LloydState:
             order=self.assigner.job.screen.order,
             slots=slots,
             summed=np.full(len(slots), -1, np.int32),
+            tables=self._table,
+            spoiled=np.empty(self.count, np.int32),
         )
 
     def lloyd(self, points: HostArray) -> ClusterSums:
-        job, table, moved = self._job, self._table, self.assigner.job.moved
+        job, moved = self._job, self.assigner.job.moved
         self.assigner.assign(points)
         job.previous, job.points = job.points, points
-        if job.previous is not None:
-            job.tables = table
-            threads.run(self._move_points, job, tasks=1, work=0, scratch_bytes=0)
-        self._sum(self._unsummed or 2 * int(moved[0]))
-        self._unsummed = moved[0] = 0
-        spoiled = ~(table[:, -4:-2] >= _LEAST_SURVIVING_SHARE * table[:, -2:])
-        if spoiled.any():
-            self._rebuild(spoiled.any(axis=1))
-        return ClusterSums(table[:, -4].copy(), table[:, : job.source.width].copy(), table[:, -3].copy())
+        if job.previous is None:
+            self._sum(job.source.count)
+        else:
+            threads.run(self._move_points, job)
+            self._sum(2 * int(moved[0]))
+        moved[0] = 0
+        job.report = report = np.empty(points.size + 2 * self.count + 1)
+        threads.run(self._report, job)
+        if report[-1]:
+            self._rebuild()
+            threads.run(self._report, job)
+        weights, scatter = report[points.size : -self.count - 1], report[-self.count - 1 : -1]
+        return ClusterSums(weights, report[: points.size].reshape(points.shape), scatter)
 
-    def _rebuild(self, spoiled: HostArray) -> None:
-        job = self._job
+    def _rebuild(self) -> None:
+        job, spoiled = self._job, self._job.spoiled.astype(bool)
         self._table[spoiled] = 0
-        rows = spoiled[job.order].take(job.slots[: job.source.count])
+        rows = spoiled[job.order[: self.count]][job.slots[: job.source.count]]
         np.putmask(job.summed[: job.source.count], rows, -1)
-        self._sum(np.count_nonzero(rows))
+        self._sum(int(np.count_nonzero(rows)))
 
     def _sum(self, updates: int) -> None:
         """Share the rows out over tables of changes, which are then added in a fixed order."""
@@ -71,8 +75,9 @@ class LloydState:
         wanted = min(work // max(_WORK_PER_TASK, 16 * table.size), _MOST_TASKS, _MOST_TABLE_CELLS // table.size)
         job.task_rows = round_up(-(-rows // max(wanted // 2 * 2, 1)), PANEL)
         tasks = -(-rows // job.task_rows)
-        job.tables = table if tasks == 1 else np.zeros((tasks, *table.shape))
-        threads.run(self._move_rows, job, tasks=tasks, work=work, scratch_bytes=8 * (width + 8))
+        if tasks > 1:
+            job.tables = np.zeros((tasks, *table.shape))
+        threads.run(self._move_rows, job, tasks, work, 8 * (width + 8))
         if tasks > 1:
             table += job.tables.sum(axis=0)
-        job.tables = None
+            job.tables = table

@@ -5,11 +5,12 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import GAIN, RANK, SHORTEN, Sweep
+from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
+import os
 from anyclust_cpu.records import round_up
 from anyclust_cpu.screen import ScreenBuilder, screen_constants
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import contiguous, describe, narrow_kernel
 
 _MOST_TASKS = 256
 
@@ -38,10 +39,18 @@ def rank(block: Block, points: HostArray, count: int) -> tuple[HostArray, HostAr
     return job.labels, job.reach
 
 
+def _is_narrow(block: Block, count: int, ending: int) -> bool:
+    """Whether measuring every pair, with a row in each lane, beats screening."""
+    return ending != RANK and block.d < NARROW_WIDTH and count * (block.d - 4) < int(os.environ.get("NS",1000))
+
+
 def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
-    job.source = source = describe(block)
-    job.points, job.count = contiguous(points), len(points)
-    if is_worth_screening(block, job.count):
+    job.points, job.count, job.ending = contiguous(points), len(points), ending
+    is_narrow = _is_narrow(block, job.count, ending)
+    job.source = source = describe(block, by_panel=is_narrow)
+    if is_narrow:
+        unit, scratch, work = 2048, 32 * job.count, (job.count + 4) * (block.d + 2) / 6
+    elif is_worth_screening(block, job.count):
         builder = ScreenBuilder(source, job.count)
         builder.fill(job.points)
         job.screen, job.chunk_rows = builder.screen, builder.chunk_rows(block.n)
@@ -54,6 +63,5 @@ def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
     if ending == GAIN:
         job.gains_stride = job.count + 8  # so that no two tasks share a cache line
         job.gains = np.zeros((tasks, job.gains_stride))
-    kernel = load_kernel("sweep.sweep", **screen_constants(source))
-    job.ending = ending
+    kernel = narrow_kernel("sweep", block.d) if is_narrow else load_kernel("sweep.sweep", **screen_constants(source))
     threads.run(kernel, job, tasks=tasks, work=block.n * work, scratch_bytes=scratch)

@@ -16,12 +16,13 @@ import numpy as np
 
 from anyclust.core.config import thread_count
 from anyclust_cpu.loader import Kernel
-from anyclust_cpu.records import CACHE_LINE, Record, address_of, round_up
+from anyclust_cpu.records import CACHE_LINE, Record, address_of, aligned_empty, round_up
 
 # Work is counted in rough processor cycles.
-_WORK_PER_THREAD = 200_000  # less than this is done before a helper has woken
+_WORK_PER_THREAD = 120_000  # less than this is done before a helper has woken
 _WORK_BETWEEN_SIGNALS = 200_000_000
 _PATIENCE = 400_000  # looks at the queue before sleeping: about as long as a short task takes
+_SMALL_SCRATCH_BYTES = 1 << 17
 _Queue = ctypes.c_int64 * 3  # next task, finished tasks, all tasks
 
 
@@ -61,10 +62,21 @@ if hasattr(os, "register_at_fork"):  # Threads do not survive a fork.
     os.register_at_fork(after_in_child=_pool.reset)
 
 
-def run(kernel: Kernel, job: Record, *, tasks: int, work: float, scratch_bytes: int) -> None:
+class _SmallScratch(threading.local):
+    def __init__(self) -> None:
+        self.room = aligned_empty(_SMALL_SCRATCH_BYTES, np.uint8)
+        self.address = address_of(self.room)
+
+
+_small_scratch = _SmallScratch()
+
+
+def run(kernel: Kernel, job: Record, tasks: int = 1, work: float = 0, scratch_bytes: int = 0) -> None:
     """Run tasks 0 to `tasks` - 1, and return when all have finished."""
-    useful = min(tasks, int(work // _WORK_PER_THREAD))
-    helpers = _pool.grow(min(useful, thread_count()) - 1) if useful > 1 else 0
+    if work < 2 * _WORK_PER_THREAD and scratch_bytes <= _SMALL_SCRATCH_BYTES:
+        kernel.run_all(job.address, tasks, _small_scratch.address)
+        return
+    helpers = _pool.grow(max(min(tasks, int(work // _WORK_PER_THREAD), thread_count()), 1) - 1)
     size = round_up(scratch_bytes, CACHE_LINE)
     room, queue = np.empty((helpers + 1) * size + CACHE_LINE, np.uint8), _Queue(0, 0, tasks)
     scratch = round_up(address_of(room), CACHE_LINE)

@@ -104,12 +104,19 @@ class Lloyd:
         centres = self.geometry.centres(self.means(state) if relocated is None else relocated, state.centres)
         steps = centres - state.centres
         steps = xp.vecdot(steps, steps)
-        excess = (steps - self.geometry.least_step) * state.sums.weights - _ROUNDING * state.sums.scatter
-        new, (shift, most_excess) = self._pass(centres, xp.sum(steps), xp.max(excess))
-        is_close = shift <= stopping.shift and state.squares - new.squares <= stopping.gain * (new.squares + 1e-300)
+        new, (shift,) = self._pass(centres, xp.sum(steps))
+        fall = state.squares - new.squares
+        is_close = shift <= stopping.shift and fall <= stopping.gain * (new.squares + 1e-300)
+        if not is_close and (fall <= 1e-11 * new.squares or shift <= self.geometry.least_step * state.count):
+            is_close = self._is_rounding(state, steps)
         # An empty cluster keeps the run going, unless no row was left to fill it.
-        is_done = (is_close or most_excess <= 0) and relocated is None and (state.has_empty or not new.has_empty)
+        is_done = is_close and relocated is None and (state.has_empty or not new.has_empty)
         return Clustering(centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares))
+
+    def _is_rounding(self, state: Clustering, steps: Array) -> bool:
+        """Whether every centre's squared step is within the rounding of its sums: no label has changed."""
+        excess = (steps - self.geometry.least_step) * state.sums.weights - _ROUNDING * state.sums.scatter
+        return self.rows.space.read(self.rows.space.xp.max(excess))[0] <= 0
 
     def _relocate(self, state: Clustering) -> Array | None:
         """Give empty clusters the rows that are farthest from their centres, and return all the means."""

@@ -74,7 +74,7 @@ def _age_bounds(job: Assignment, state: _State, count: int) -> None:
         store(state.upper + at, upper)
         store(state.least + at, full(INFINITY, PANEL))
     for group in range(job.groups):
-        lower, drift = state.lower + group * job.chunk_rows, job.group_drifts[group]
+        lower, drift = state.lower + group * job.chunk_rows, np.float32(0) if job.fresh else job.group_drifts[group]
         for at in range(0, state.rows, PANEL):
             aged = full(np.float32(0), PANEL) if job.fresh else (load(lower + at, PANEL) - drift) * SHRINK
             store(lower + at, aged)

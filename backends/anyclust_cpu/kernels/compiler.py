@@ -8,7 +8,8 @@ from numba import types
 
 from anyclust_cpu.kernels.language import Constants, RecordType
 
-# `task` runs one task. `drain` claims tasks from a queue of (next, finished, total) until it is empty
+# `task` runs one task, and `all` the first `total`.
+# `drain` claims tasks from a queue of (next, finished, total) until it is empty
 # or `quota` are done, waits a little for other threads, and returns how many are unfinished.
 _ENTRY_POINTS = """
 declare i32 @"{kernel}"(ptr, ptr, ptr, i64, ptr)
@@ -16,6 +17,19 @@ declare i32 @"{kernel}"(ptr, ptr, ptr, i64, ptr)
 define void @{name}_task(ptr %job, i64 %task, ptr %scratch) noinline {{
   %unused = alloca [2 x ptr]
   call i32 @"{kernel}"(ptr %unused, ptr %unused, ptr %job, i64 %task, ptr %scratch)
+  ret void
+}}
+
+define void @{name}_all(ptr %job, i64 %total, ptr %scratch) {{
+start:
+  br label %work
+work:
+  %task = phi i64 [0, %start], [%next, %work]
+  call void @{name}_task(ptr %job, i64 %task, ptr %scratch)
+  %next = add i64 %task, 1
+  %more = icmp slt i64 %next, %total
+  br i1 %more, label %work, label %end
+end:
   ret void
 }}
 

@@ -91,7 +91,7 @@ def pack_row(source: Source, screen: Screen, chunk: Chunk, first: int, listed: P
     """Pack the row at the head of `listed`, and return its squared distance from a slot's point."""
     position = listed[0]
     row = read_row(source, first + position, chunk.buffer)
-    ahead = pointer_to(row, source.start + (first + listed[2]) * source.row_step)
+    ahead = pointer_to(row, source.values + (first + listed[2]) * source.row_step)
     words, other = chunk.words + position * screen.tile_stride, screen.centred + slot * screen.stride
     chunk.squares[position], apart = pack(screen, row, screen.origin, words, chunk.centred, other, ahead)
     return apart
@@ -133,7 +133,7 @@ def score(screen: Screen, chunk: Chunk, listed: Pointer, slot: int) -> Vector:
 @compiled
 def pad_list(listed: Pointer, count: int) -> None:
     """Repeat the last entry, so that a whole tile can be read from any entry."""
-    store(listed + count, full(listed[max(count - 1, 0)], 8))
+    store(listed + count, full(listed[max(count - 1, 0)], PANEL))
 
 
 @compiled

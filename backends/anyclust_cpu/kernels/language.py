@@ -135,15 +135,19 @@ def local(dtype: Any, count: Any) -> Any:
 
 
 @operation
-def pointer_to(dtype: Any, address: Any) -> Any:
-    """See an integer or a pointer as a pointer to `dtype`, or to what the pointer `dtype` points to."""
+def pointer_to(dtype: Any, pointer: Any) -> Any:
+    """See a pointer as one to `dtype`, or to what the pointer `dtype` points to."""
     result = types.CPointer(element_type(dtype))
 
     def emit(context: Any, builder: Any, _: Any, value: Any) -> Any:
-        convert = builder.inttoptr if isinstance(address, types.Integer) else builder.bitcast
-        return convert(value, context.get_value_type(result))
+        return builder.bitcast(value, context.get_value_type(result))
 
     return result, emit
+
+
+@operation
+def address(pointer: Any) -> Any:
+    return types.int64, lambda _, builder, value: builder.ptrtoint(value, I64)
 
 
 @operation
@@ -152,10 +156,10 @@ def is_set(pointer: Any) -> Any:
 
 
 @operation
-def prefetch(address: Any) -> Any:
+def prefetch(pointer: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any) -> None:
-        pointer = builder.bitcast(value, cgutils.voidptr_t)
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+        place = builder.bitcast(value, cgutils.voidptr_t)
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
 
     return types.none, emit
 
@@ -172,7 +176,7 @@ def add_atomically(counter: Any, amount: Any) -> Any:
 
 
 @operation
-def call_kernel(address: Any, job: Any, task: Any, scratch: Any) -> Any:
+def call_kernel(entry: Any, job: Any, task: Any, scratch: Any) -> Any:
     """Run one task of a separately compiled kernel."""
 
     def emit(context: Any, builder: Any, function: Any, *arguments: Any) -> None:

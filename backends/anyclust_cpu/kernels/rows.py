@@ -17,6 +17,7 @@ from anyclust_cpu.kernels.vectors import (
     total,
     where,
 )
+from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
 
@@ -26,7 +27,7 @@ def read_row(source: Source, row: int, buffer: Pointer) -> Pointer:
     if source.converter:
         call_kernel(source.converter, source, row, buffer)
         return pointer_to(source.real, buffer)
-    return pointer_to(source.real, source.start + row * source.row_step)
+    return pointer_to(source.real, source.values + row * source.row_step)
 
 
 @compiled
@@ -47,28 +48,8 @@ def distance(row: Pointer, point: Pointer, width: int) -> float:
 
 
 @compiled
-def _widen_halves(halves: Vector) -> Vector:
-    """Turn the bits of float16 into float32 by arithmetic, since not every processor can convert."""
-    words = convert(halves, np.int32)
-    size = words & 0x7FFF
-    normal = reinterpret((size << 13) + (112 << 23), np.float32)
-    finite = where(size < 0x400, convert(size, np.float32) * 2.0**-24, normal)
-    magnitude = where(size < 0x7C00, reinterpret(finite, np.int32), (size << 13) | 0x7F800000)
-    return reinterpret(magnitude | ((words & 0x8000) << 16), np.float32)
-
-
-@compiled
-def convert_row(source: Source, row: int, buffer: Pointer) -> None:
-    """The converter kernel. It writes up to a whole vector beyond the row's end."""
-    out, start = pointer_to(source.real, buffer), source.start + row * source.row_step
-    scale = source.scales[row] if is_set(source.scales) else 1.0
-    is_packed = source.column_step == source.item_size
-    for column in range(0, source.width, 8):
-        place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
-        stored = load(place, 8) if is_packed and left >= 8 else load_strided(place, source.column_step, left, 8)
-        if source.swapped:
-            stored = swap_bytes(stored)
-        if source.half:
-            store(out + column, convert(_widen_halves(stored), out) * scale)
-        else:
-            store(out + column, convert(stored, out) * scale)
+def read_panel(source: Source, first: int, rows: Vector, room: Pointer) -> Pointer:
+    """Return PANEL `rows`, counted from `first`, as (width, PANEL) float64 inside `room`."""
+    store(pointer_to(np.int32, room), rows)
+    call_kernel(source.converter, source, first, room)
+    return room + PANEL // 2

@@ -13,6 +13,8 @@ from anyclust_cpu.kernels.vectors import bits, convert, full, load, load_first, 
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
+_LEAST_SHARE = 1e-4  # a total keeps 12 of its 16 digits, or is summed afresh
+
 
 @compiled
 def _add_row(job: Summation, table: Pointer, row: Pointer, slot: int, weight: float) -> None:
@@ -66,3 +68,20 @@ def move_points(job: Summation, task: int, scratch: Pointer) -> None:
             squares, products = squares + step * step, products + step * offsets
         sums[totals + 1] += weight * total(squares) - 2 * total(products)
         sums[totals + 3] += sums[totals + 2] * total(squares)
+
+
+@compiled
+def report(job: Summation, task: int, scratch: Pointer) -> None:
+    """Copy the sums out, and mark the points whose totals have lost too much to cancellation."""
+    width, count, spoiled_count = job.source.width, job.count, 0
+    weights = job.report + count * width
+    for label in range(count):
+        sums = job.tables + label * job.stride
+        for column in range(width):
+            job.report[label * width + column] = sums[column]
+        totals = sums + (job.stride - SUM_LANES)
+        weights[label], weights[count + label] = totals[0], totals[1]
+        is_sound = totals[0] >= _LEAST_SHARE * totals[2] and totals[1] >= _LEAST_SHARE * totals[3]
+        job.spoiled[label] = not is_sound
+        spoiled_count += not is_sound
+    weights[2 * count] = spoiled_count

@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from anyclust_cpu.kernels.language import I32, I64, call_llvm, operation
+from anyclust_cpu.kernels.language import I32, I64, call_llvm, element_type, operation
 from anyclust_cpu.kernels.vectors import (
     VectorType,
     greatest,
@@ -16,7 +16,7 @@ from anyclust_cpu.kernels.vectors import (
     rows_of,
     shuffle,
 )
-from anyclust_cpu.processor import processor
+from anyclust_cpu.processor import PANEL, processor
 
 ROWS = processor().tile_rows
 REGISTER = processor().register_lanes
@@ -38,6 +38,53 @@ def spread(pointer: Any, rows: Any, stride: Any, lanes: Any) -> Any:
     return VectorType(pointer.dtype, lanes.literal_value, ROWS), emit
 
 
+@operation
+def spread_run(pointer: Any, lanes: Any) -> Any:
+    """Return a tile whose row i is full of `pointer[i]`."""
+
+    def emit(context: Any, builder: Any, start: Any, _: Any) -> Any:
+        values = [builder.load(builder.gep(start, [I64(position)])) for position in range(ROWS)]
+        return join_rows(builder, [repeat(builder, value, lanes.literal_value) for value in values])
+
+    return VectorType(pointer.dtype, lanes.literal_value, ROWS), emit
+
+
+@operation
+def load_across(dtype: Any, addresses: Any, offset: Any, columns: Any) -> Any:
+    """Load 1 or 4 neighbouring values from each of PANEL addresses, as a tile with a row per column."""
+    shape = VectorType(element_type(dtype), PANEL, columns.literal_value)
+
+    def emit(context: Any, builder: Any, _: Any, table: Any, shift: Any, __: Any) -> Any:
+        run = ir.VectorType(context.get_value_type(shape.dtype), shape.rows)
+        places = [builder.add(builder.load(builder.gep(table, [I64(lane)])), shift) for lane in range(PANEL)]
+        runs = [builder.load(builder.inttoptr(place, run.as_pointer()), align=1) for place in places]
+        if shape.rows == 1:
+            return _concatenate(builder, runs)
+        # Four 4 x 4 transposes side by side, in steps that are single instructions.
+        vectors = [_concatenate(builder, runs[position::4]) for position in range(4)]
+        for halves in (((0, 16, 1, 17), (2, 18, 3, 19)), ((0, 1, 16, 17), (2, 3, 18, 19))):
+            masks = [[at + pick for at in range(0, PANEL, 4) for pick in picks] for picks in halves]
+            a, b, c, d = (shuffle(builder, *pair, mask) for pair in (vectors[:2], vectors[2:]) for mask in masks)
+            vectors = [a, c, b, d]
+        return join_rows(builder, [a, b, c, d])
+
+    return shape, emit
+
+
+@operation
+def unstack(tile: Any) -> Any:
+    result = types.UniTuple(VectorType(tile.dtype, tile.lanes), tile.rows)
+    return result, lambda context, builder, value: context.make_tuple(
+        builder, result, rows_of(context, builder, value, tile, tile)
+    )
+
+
+def _concatenate(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        parts = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
 def _registers(builder: Any, vector: Any, lanes: int = REGISTER) -> list[Any]:
     return [shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)]
 
@@ -55,7 +102,7 @@ def pair_products(a: Any, b: Any) -> Any:
             call_llvm(builder, instruction, x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
             for x, y in zip(*(_registers(builder, operand) for operand in operands), strict=True)
         ]
-        return parts[0] if len(parts) == 1 else shuffle(builder, parts[0], parts[1], range(2 * REGISTER))
+        return _concatenate(builder, parts)
 
     return lanewise(rule, (a, b))
 
@@ -82,6 +129,20 @@ def keep_two(first: Any, second: Any, keys: Any) -> Any:
                 pair = _merge(builder, pair, (part, None))
             merged.append(pair)
         return context.make_tuple(builder, result, [join_rows(builder, list(side)) for side in zip(*merged, strict=True)])
+
+    return result, emit
+
+
+@operation
+def keep_two_across(first: Any, second: Any, keys: Any) -> Any:
+    """Update vectors of the least and second least keys with every row of a tile."""
+    result = types.UniTuple(first, 2)
+
+    def emit(context: Any, builder: Any, low: Any, next_low: Any, tile: Any) -> Any:
+        pair = low, next_low
+        for row in rows_of(context, builder, tile, keys, keys):
+            pair = _merge(builder, pair, (row, None))
+        return context.make_tuple(builder, result, pair)
 
     return result, emit
 

@@ -102,6 +102,7 @@ def _overload(function: Any, rule: Callable[..., Any], dtype: Any = None) -> Non
 
 for _name in ("add", "sub", "mul", "and_", "or_"):
     _overload(getattr(operator, _name), _arithmetic(_name))
+_overload(operator.truediv, _arithmetic("div"))
 _overload(operator.iadd, _arithmetic("add"))
 _overload(operator.lshift, _arithmetic("shl"))
 for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ne: "!="}.items():
@@ -275,17 +276,23 @@ def gather(pointer: Any, indices: Any) -> Any:
     return shape, emit
 
 
+def _fold(builder: Any, value: Any, lanes: int) -> Any:
+    while (half := value.type.count // 2) >= lanes:
+        low, high = (shuffle(builder, value, value, range(at, at + half)) for at in (0, half))
+        value = builder.fadd(low, high, flags=["contract"])
+    return value
+
+
+@operation
+def fold(vector: Any, lanes: Any) -> Any:
+    """Add halves together until `lanes` are left."""
+    count = lanes.literal_value
+    return VectorType(vector.dtype, count), lambda _, builder, value, __: _fold(builder, value, count)
+
+
 @operation
 def total(vector: Any) -> Any:
-    """Add up the lanes, in an order that is the same on every processor."""
-
-    def emit(context: Any, builder: Any, value: Any) -> Any:
-        while (half := value.type.count // 2) > 0:
-            low, high = (shuffle(builder, value, value, range(at, at + half)) for at in (0, half))
-            value = builder.fadd(low, high)
-        return builder.extract_element(value, I32(0))
-
-    return vector.dtype, emit
+    return vector.dtype, lambda _, builder, value: builder.extract_element(_fold(builder, value, 1), I32(0))
 
 
 @operation

@@ -1,0 +1,71 @@
+"""The only kernels that are compiled for each stored type. The others call them to read rows."""
+
+import numpy as np
+
+from anyclust_cpu.jobs import Source
+from anyclust_cpu.kernels.language import address, compiled, is_set, local, pointer_to
+from anyclust_cpu.kernels.tiles import load_across
+from anyclust_cpu.kernels.vectors import (
+    Vector,
+    convert,
+    gather,
+    load,
+    load_strided,
+    reinterpret,
+    store,
+    swap_bytes,
+    where,
+)
+from anyclust_cpu.processor import PANEL
+from anyclust_cpu.records import Pointer
+
+
+@compiled
+def _widen_halves(halves: Vector) -> Vector:
+    """Turn the bits of float16 into float32 by arithmetic, since not every processor can convert."""
+    words = convert(halves, np.int32)
+    size = words & 0x7FFF
+    normal = reinterpret((size << 13) + (112 << 23), np.float32)
+    finite = where(size < 0x400, convert(size, np.float32) * 2.0**-24, normal)
+    magnitude = where(size < 0x7C00, reinterpret(finite, np.int32), (size << 13) | 0x7F800000)
+    return reinterpret(magnitude | ((words & 0x8000) << 16), np.float32)
+
+
+@compiled
+def _decode(source: Source, stored: Vector, out: Pointer) -> Vector:
+    native = swap_bytes(stored) if source.swapped else stored
+    return convert(_widen_halves(native), out) if source.half else convert(native, out)
+
+
+@compiled
+def convert_row(source: Source, row: int, buffer: Pointer) -> None:
+    """Write a row as reals, and up to a whole vector beyond its end."""
+    out, start = pointer_to(source.real, buffer), source.values + row * source.row_step
+    scale = source.scales[row] if is_set(source.scales) else 1.0
+    is_packed = source.column_step == source.item_size
+    for column in range(0, source.width, 8):
+        place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
+        stored = load(place, 8) if is_packed and left >= 8 else load_strided(place, source.column_step, left, 8)
+        store(out + column, _decode(source, stored, out) * scale)
+
+
+@compiled
+def gather_panel(source: Source, first: int, scratch: Pointer) -> None:
+    """Read PANEL int32 row numbers, counted from `first`, and write those rows after them, one in each lane."""
+    listed, panel = pointer_to(np.int32, scratch), pointer_to(np.float64, scratch) + PANEL // 2
+    addresses, width, column = local(np.int64, PANEL), source.width, 0
+    store(addresses, convert(load(listed, PANEL), np.int64) * source.row_step + address(source.values + first * source.row_step))
+    if width >= 4 and source.column_step == source.item_size:
+        while column < width:
+            column = min(column, width - 4)  # The last four overlap the previous, and stay inside the row.
+            stored = load_across(source.stored, addresses, column * source.column_step, 4)
+            store(panel + column * PANEL, _decode(source, stored, panel))
+            column += 4
+    while column < width:
+        single = load_across(source.stored, addresses, column * source.column_step, 1)
+        store(panel + column * PANEL, _decode(source, single, panel))
+        column += 1
+    if is_set(source.scales):
+        scales = gather(source.scales + first, load(listed, PANEL))
+        for place in range(0, width * PANEL, PANEL):
+            store(panel + place, load(panel + place, PANEL) * scales)
