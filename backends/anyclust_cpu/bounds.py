@@ -18,7 +18,7 @@ from anyclust_cpu.source import describe, narrow_kernel
 import os
 
 _MOST_NARROW_POINTS = 4096  # their numbers take the low bits of a score
-_GROUP_WORK = 512  # the words in a group's panels that repay keeping a bound for it
+_GROUP_WORK = int(os.environ.get("GW",512))  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row
 _LEAST_GROUPED_WORK = 2e7  # below this many products a pass, sorting points into groups takes too long
 

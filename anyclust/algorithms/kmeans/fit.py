@@ -11,7 +11,7 @@ from anyclust.algorithms.geometry import geometry_of
 from anyclust.algorithms.iterate import Monitor, best_of, monitored
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.options import KMeansOptions
-from anyclust.algorithms.kmeans.refine import refine
+from anyclust.algorithms.kmeans.refine import Refiner
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.core.arrays import Array, HostArray, Space, to_host
 from anyclust.core.checks import check_seed
@@ -67,7 +67,7 @@ def fit_kmeans(
             state = lloyd.run(state, stopping, options.max_iter, _observer(lloyd, monitor, "lloyd", home))
             if not options.refines or monitor.is_stopped:
                 return state
-            return refine(lloyd, state, stopping, options, rng, _observer(lloyd, monitor, "refine", home))
+            return Refiner(lloyd, options.max_iter, rng, _observer(lloyd, monitor, "refine", home)).refine(state, stopping)
 
         state = _rounded(lloyd, best_of(options.starts, run, lambda state: state.squares, monitor))
         _check_distinct(lloyd, state, warning)

@@ -1,1 +1,98 @@
-def refine(lloyd,state,*a): return state
+"""Leaving a local minimum: add centres where the error is high, then merge away the least useful.
+
+The idea is that of Fritzke's breathing k-means (2020). Here the new centres are chosen as greedy
+k-means++ would, and the cost of a merge is Ward's, which needs no pass over the rows.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from anyclust import primitives
+from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
+from anyclust.algorithms.sampling import Chosen
+from anyclust.algorithms.seeding import add_greedily
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.block import Block
+
+_ITERATIONS_PER_MAX_ITER = 2  # for all trials; the last run may take `max_iter` more
+_GROWN_ITERATIONS, _TRIAL_ITERATIONS = 6, 30
+# These are shares of one cluster's part of the inertia, reckoned for at least ten clusters.
+_GROWN_GAIN, _TRIAL_GAIN, _WORTHWHILE_GAIN = 0.04, 0.02, 0.02
+_FINAL_GAIN = 1e-4  # of the whole inertia
+_HORIZON = 20  # a trial is given up if this many more iterations at its present rate would not make it win
+_FEW_ROWS = 10_000
+_PARTNERS = 8
+
+
+class Refiner:
+    """One search. `observe` sees every iteration, and ends the search by returning True."""
+
+    def __init__(
+        self, lloyd: Lloyd, max_iter: int, rng: np.random.Generator, observe: Callable[[int, Clustering], bool]
+    ) -> None:
+        self._lloyd, self._max_iter, self._rng, self._observe = lloyd, max_iter, rng, observe
+        self._iterations_left = _ITERATIONS_PER_MAX_ITER * max_iter
+        self._is_stopped = False
+
+    def refine(self, state: Clustering, stopping: Stopping) -> Clustering:
+        """Return `state`, or the end of a Lloyd run with less inertia."""
+        if state.count == 1 or state.has_empty:
+            return state
+        best, extra = state, max(state.count // 5, 4)
+        # Trials on few rows cost next to nothing, and one that nearly doubles the centres misses little.
+        misses_left = 3 if self._lloyd.rows.n < _FEW_ROWS else 1 if best.count <= extra + 1 else 2
+        while misses_left and self._iterations_left > 1 and best.squares > 0:
+            trial = self._trial(best, extra)
+            gain = 1 - trial.squares / best.squares
+            if gain > 1e-9 and trial.count == best.count and not trial.has_empty:
+                best = trial
+            if best is not trial or gain < _WORTHWHILE_GAIN / max(best.count, 10):
+                misses_left, extra = misses_left - 1, max(extra // 2, 4)
+        if best is state or self._is_stopped:
+            return best
+        return self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), self._max_iter, self._observe)
+
+    def _trial(self, best: Clustering, extra: int) -> Clustering:
+        lloyd, part = self._lloyd, 1 / max(best.count, 10)
+        lloyd.rows.forget()
+        points = add_greedily(lloyd.rows, Chosen(best.centres), best.count + extra, self._rng, per_new=1).points
+        limit = min(_GROWN_ITERATIONS, self._iterations_left // 2)
+        grown = lloyd.run(lloyd.start(points), Stopping(math.inf, _GROWN_GAIN * part), limit, self._spend)
+        if self._is_stopped:
+            return best
+        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.count))
+        start = lloyd.start(lloyd.geometry.centres(means, best.centres[: means.shape[0], :]))
+
+        def is_decided(iteration: int, state: Clustering) -> bool:
+            fall, lag = (start.squares, *state.history)[-2] - state.squares, state.squares - best.squares
+            least_fall = lag / _HORIZON if lag > 0 else _TRIAL_GAIN * part * state.squares
+            return self._spend(iteration, state) or fall < max(least_fall, 1e-5 * state.squares)
+
+        return lloyd.run(start, Stopping(0.0), min(_TRIAL_ITERATIONS, self._iterations_left), is_decided)
+
+    def _spend(self, iteration: int, state: Clustering) -> bool:
+        self._is_stopped = self._observe(iteration, state)
+        self._iterations_left = 0 if self._is_stopped else self._iterations_left - 1
+        return self._is_stopped
+
+
+def _merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
+    """Merge the clusters whose union adds least inertia, until `count` are left."""
+    means, weights = means.copy(), weights.copy()
+    while (surplus := len(means) - count) > 0:
+        partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
+        shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
+        costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
+        cheapest = costs.argmin(axis=1)
+        is_free, is_kept = np.ones((2, len(means)), bool)
+        # Only the cheapest few at once, since a merge changes the costs around it.
+        for one in np.argsort(costs.min(axis=1), stable=True)[:surplus]:
+            other, share = partners[one, cheapest[one]], shares[one, cheapest[one]]
+            if is_free[one] and is_free[other]:
+                means[one] += share * (means[other] - means[one])
+                weights[one] += weights[other]
+                is_free[one] = is_free[other] = is_kept[other] = False
+        means, weights = means[is_kept], weights[is_kept]
+    return means
