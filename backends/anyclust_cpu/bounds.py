@@ -15,10 +15,8 @@ from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import aligned_empty
 from anyclust_cpu.screen import ScreenBuilder
 from anyclust_cpu.source import describe, narrow_kernel
-import os
 
-_MOST_NARROW_POINTS = 4096  # their numbers take the low bits of a score
-_GROUP_WORK = int(os.environ.get("GW",512))  # the words in a group's panels that repay keeping a bound for it
+_GROUP_WORK = 1280  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row
 _LEAST_GROUPED_WORK = 2e7  # below this many products a pass, sorting points into groups takes too long
 
@@ -31,7 +29,7 @@ class Assigner:
 
     def __init__(self, block: Block, points: HostArray, sums: HostArray | None = None) -> None:
         count, is_kept = len(points), sums is not None
-        is_narrow = block.d < NARROW_WIDTH and count <= (int(os.environ.get("NP",256)) if is_kept else _MOST_NARROW_POINTS)
+        is_narrow = block.d < NARROW_WIDTH and count <= _most_narrow_points(block.d, is_kept)
         source = describe(block, by_panel=is_narrow)
         if is_narrow:
             size = max(1 << (count - 1).bit_length(), PANEL)
@@ -81,6 +79,11 @@ class Assigner:
         self.assign(points)
         self.job.labels = self.job.distances = None
         return labels
+
+
+def _most_narrow_points(width: int, is_kept: bool) -> int:
+    """The narrow kernel keeps one lower bound a row, and puts a point's number in a score's low bits."""
+    return 4096 if not is_kept else 1024 if width <= 4 else 256
 
 
 def _group_size(source: Source, count: int, budget: int) -> int:

@@ -6,7 +6,24 @@ MOST_CHUNK_ROWS = 1024
 MOST_SPAN = 256  # points in one scan, so that a point's number fits in the low byte of its score
 QUANTISED_LENGTH = 32000.0  # rows and points are scaled to this length, so no int32 sum overflows
 SUM_LANES = 4
+COUNTER_STRIDE, FINISHED, SEEN = 8, 0, 1
 NARROW_WIDTH = 24  # rows with fewer columns can be read one to a lane
+
+
+class Team(Record):
+    """Threads that share out the tasks of one kernel."""
+
+    size: int
+    kernel: int
+    job: int
+    tasks: int
+    quota: int
+    # A cache line for each member, with the tasks claimed from its range. Then one with the tasks
+    # FINISHED, and those SEEN finished by the caller, or -1 if it stopped at its quota.
+    counters: Int64s
+    bell: Int64s  # counts the times that any caller has started work
+    rung: int  # the bell before this team started
+    patience: int
 
 
 class Source(Record):

@@ -22,8 +22,7 @@ import platformdirs
 from anyclust.core import rounding
 from anyclust_cpu.processor import processor
 
-_ALL = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
-_DRAIN = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 5)
+_ENTRY = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _lock = threading.Lock()
 
@@ -32,8 +31,8 @@ class Kernel(NamedTuple):
     """The entry points that `kernels.compiler` describes. ctypes lets go of the GIL during a call."""
 
     task_address: int
+    run_task: Callable[[int, int, int], None]
     run_all: Callable[[int, int, int], None]
-    drain: Callable[[int, int, int, int, int], int]
     engine: Any  # owns the code
 
 
@@ -64,11 +63,11 @@ def load_kernel(kernel: str, **constants: str | int) -> Kernel:
             compiler = importlib.import_module("anyclust_cpu.kernels.compiler")
             code = machine.emit_object(compiler.build_module(kernel, fixed, name, machine))
             _write(path, code)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), machine)
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        task, every, drain = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "all", "drain"))
-    return Kernel(task, _ALL(every), _DRAIN(drain), engine)
+        task, every = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "all"))
+    return Kernel(task, _ENTRY(task), _ENTRY(every), engine)
 
 
 @cache

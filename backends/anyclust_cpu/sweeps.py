@@ -6,7 +6,6 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust_cpu import threads
 from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
-import os
 from anyclust_cpu.records import round_up
 from anyclust_cpu.screen import ScreenBuilder, screen_constants
 from anyclust_cpu.loader import load_kernel
@@ -41,7 +40,7 @@ def rank(block: Block, points: HostArray, count: int) -> tuple[HostArray, HostAr
 
 def _is_narrow(block: Block, count: int, ending: int) -> bool:
     """Whether measuring every pair, with a row in each lane, beats screening."""
-    return ending != RANK and block.d < NARROW_WIDTH and count * (block.d - 4) < int(os.environ.get("NS",1000))
+    return ending != RANK and block.d < NARROW_WIDTH and count * (block.d - 4) < 600
 
 
 def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:

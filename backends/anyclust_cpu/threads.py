@@ -8,22 +8,26 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from queue import SimpleQueue
 
 import numpy as np
 
 from anyclust.core.config import thread_count
-from anyclust_cpu.loader import Kernel
+from anyclust_cpu.jobs import COUNTER_STRIDE, SEEN, Team
+from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.records import CACHE_LINE, Record, address_of, aligned_empty, round_up
 
 # Work is counted in rough processor cycles.
 _WORK_PER_THREAD = 120_000  # less than this is done before a helper has woken
 _WORK_BETWEEN_SIGNALS = 200_000_000
-_PATIENCE = 400_000  # looks at the queue before sleeping: about as long as a short task takes
 _SMALL_SCRATCH_BYTES = 1 << 17
-_Queue = ctypes.c_int64 * 3  # next task, finished tasks, all tasks
+# Looks at a counter before sleeping: a few tenths of a millisecond. That outlasts the Python code
+# between two passes, so helpers seldom have to be woken, which can take as long as a small pass.
+_PATIENCE = 600_000
+_bell = aligned_empty(COUNTER_STRIDE, np.int64)
+_bell[0] = 0
+_Inbox = SimpleQueue[tuple[Kernel, Team, int, object]]
 
 
 class _Pool:
@@ -31,30 +35,25 @@ class _Pool:
         self.reset()
 
     def reset(self) -> None:
-        self._calls: SimpleQueue[tuple[Callable[[], int], object]] = SimpleQueue()
-        self._size = 0
+        self._inboxes: list[_Inbox] = []
         self._lock = threading.Lock()
 
-    def grow(self, size: int) -> int:
-        """Return how many of `size` helpers there are. The caller manages without any that cannot start."""
-        with self._lock:
-            while self._size < size:
-                try:
-                    threading.Thread(target=self._serve, name="anyclust", daemon=True).start()
-                except RuntimeError:
-                    break
-                self._size += 1
-            return min(size, self._size)
+    def inboxes(self, count: int) -> list[_Inbox]:
+        """Return those of up to `count` helpers. The caller manages without any that cannot start."""
+        with self._lock, suppress(RuntimeError):
+            while len(self._inboxes) < count:
+                inbox: _Inbox = SimpleQueue()
+                threading.Thread(target=_serve, args=(inbox, len(self._inboxes) + 1), name="anyclust", daemon=True).start()
+                self._inboxes.append(inbox)
+        return self._inboxes[:count]
 
-    def submit(self, call: Callable[[], int], memory: object) -> None:
-        """`memory` is kept alive for the call, which may come after the caller has gone."""
-        self._calls.put((call, memory))
 
-    def _serve(self) -> None:
-        while True:
-            call, memory = self._calls.get()
-            call()
-            del call, memory
+def _serve(inbox: _Inbox, member: int) -> None:
+    while True:
+        # `memory` stays alive for this call, which may come after the caller has gone.
+        share, team, scratch, memory = inbox.get()
+        share.run_task(team.address, member, scratch)
+        del team, memory
 
 
 _pool = _Pool()
@@ -76,17 +75,29 @@ def run(kernel: Kernel, job: Record, tasks: int = 1, work: float = 0, scratch_by
     if work < 2 * _WORK_PER_THREAD and scratch_bytes <= _SMALL_SCRATCH_BYTES:
         kernel.run_all(job.address, tasks, _small_scratch.address)
         return
-    helpers = _pool.grow(max(min(tasks, int(work // _WORK_PER_THREAD), thread_count()), 1) - 1)
-    size = round_up(scratch_bytes, CACHE_LINE)
-    room, queue = np.empty((helpers + 1) * size + CACHE_LINE, np.uint8), _Queue(0, 0, tasks)
+    inboxes = _pool.inboxes(max(min(tasks, int(work // _WORK_PER_THREAD), thread_count()), 1) - 1)
+    size, share, step = len(inboxes) + 1, load_kernel("share.work"), round_up(scratch_bytes, CACHE_LINE)
+    room = np.empty(size * step + CACHE_LINE, np.uint8)
     scratch = round_up(address_of(room), CACHE_LINE)
-    drain = partial(kernel.drain, job.address, ctypes.addressof(queue))
-    quota = max(1, int(tasks * _WORK_BETWEEN_SIGNALS / (work + 1)))
+    team = Team(
+        size=size,
+        kernel=kernel.task_address,
+        job=job.address,
+        tasks=tasks,
+        quota=1 + tasks * _WORK_BETWEEN_SIGNALS / (work + 1),
+        counters=np.zeros((size + 1, COUNTER_STRIDE), np.int64),
+        bell=_bell,
+        rung=_bell[0],
+        patience=_PATIENCE,
+    )
     try:
-        for helper in range(1, helpers + 1):
-            _pool.submit(partial(drain, scratch + helper * size, tasks, 0), (job, queue, room))
-        while drain(scratch, quota, _PATIENCE):
-            if queue[0] > tasks:
+        for member, inbox in enumerate(inboxes, 1):
+            inbox.put((share, team, scratch + member * step, (job, room)))
+        share.run_task(team.address, 0, scratch)
+        while (seen := team.counters[size, SEEN]) < tasks:
+            if seen >= 0:
                 time.sleep(5e-5)
-    finally:
-        queue[0] = tasks  # After an interrupt, helpers stop at their next task.
+            share.run_task(team.address, 0, scratch)
+    except BaseException:
+        team.counters[:size] = tasks  # Helpers stop at their next task.
+        raise

@@ -258,7 +258,7 @@ def assign(job: Assignment, task: int, scratch: Pointer) -> None:
         position = active[entry]
         moved += slots[position] != leader[position]
         slots[position] = leader[position]
-    if is_set(job.moved):
+    if moved and is_set(job.moved):
         add_atomically(job.moved, moved)
     if is_set(job.labels):
         _report(job, state, chunk, count, listed, unsure_count)

@@ -1,16 +1,15 @@
 """Compiling a kernel with Numba into machine code that runs without Numba."""
 
 import importlib
+import inspect
 from typing import Any, get_type_hints
 
 import llvmlite.binding as llvm
 from numba import types
 
-from anyclust_cpu.kernels.language import Constants, RecordType
+from anyclust_cpu.kernels.language import Constants, RecordType, translate
 
-# `task` runs one task, and `all` the first `total`.
-# `drain` claims tasks from a queue of (next, finished, total) until it is empty
-# or `quota` are done, waits a little for other threads, and returns how many are unfinished.
+# With the C calling convention: `task` runs one task, and `all` the first `total`.
 _ENTRY_POINTS = """
 declare i32 @"{kernel}"(ptr, ptr, ptr, i64, ptr)
 
@@ -32,56 +31,27 @@ work:
 end:
   ret void
 }}
-
-define i64 @{name}_drain(ptr %job, ptr %queue, ptr %scratch, i64 %quota, i64 %patience) {{
-start:
-  %finished = getelementptr i64, ptr %queue, i64 1
-  %total.place = getelementptr i64, ptr %queue, i64 2
-  %total = load i64, ptr %total.place
-  br label %claim
-claim:
-  %allowed = phi i64 [%quota, %start], [%allowed.next, %work]
-  %task = atomicrmw add ptr %queue, i64 1 monotonic
-  %exists = icmp slt i64 %task, %total
-  br i1 %exists, label %work, label %wait
-work:
-  call void @{name}_task(ptr %job, i64 %task, ptr %scratch)
-  atomicrmw add ptr %finished, i64 1 release
-  %allowed.next = sub i64 %allowed, 1
-  %spent = icmp eq i64 %allowed.next, 0
-  br i1 %spent, label %wait, label %claim
-wait:
-  %looks = phi i64 [%patience, %claim], [0, %work], [%looks.next, %wait]
-  %done = load atomic i64, ptr %finished acquire, align 8
-  %left = sub i64 %total, %done
-  %looks.next = sub i64 %looks, 1
-  %least = call i64 @llvm.smin.i64(i64 %left, i64 %looks)
-  %over = icmp sle i64 %least, 0
-  br i1 %over, label %end, label %wait
-end:
-  ret i64 %left
-}}
-
-declare i64 @llvm.smin.i64(i64, i64)
 """
 
 
 def build_module(kernel: str, constants: Constants, name: str, machine: Any) -> Any:
     """Return the optimised LLVM module of `kernel`, a dotted name within this package."""
     module_name, function_name = kernel.split(".")
-    dispatcher = getattr(importlib.import_module(f"{__package__}.{module_name}"), function_name)
-    record = next(iter(get_type_hints(dispatcher.py_func).values()))
-    signature = (RecordType(record, constants), types.int64, types.CPointer(types.uint8))
-    dispatcher.compile(signature)
-    symbol = dispatcher.overloads[signature].fndesc.mangled_name
-    context = llvm.create_context()
-    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature), context)
-    entry_points = llvm.parse_assembly(_ENTRY_POINTS.format(kernel=symbol, name=name), context)
+    function = inspect.unwrap(getattr(importlib.import_module(f"{__package__}.{module_name}"), function_name))
+    record = get_type_hints(function)[function.__code__.co_varnames[0]]
+    result = translate(function, (RecordType(record, constants), types.int64, types.CPointer(types.uint8)))
+    symbol = result.fndesc.mangled_name
+    module = llvm.parse_assembly(result.library.get_llvm_str())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    entry_points = llvm.parse_assembly(_ENTRY_POINTS.format(kernel=symbol, name=name))
     entry_points.triple, entry_points.data_layout = module.triple, module.data_layout
     module.link_in(entry_points)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and not value.name.startswith(name):
             value.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=1))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    # The vectors are explicit already, and most loops are too short to repay unrolling.
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
+    passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return module

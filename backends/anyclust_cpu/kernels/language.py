@@ -2,12 +2,16 @@
 
 import operator
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import (
     lower_builtin,
@@ -24,10 +28,48 @@ Constants = tuple[tuple[str, Any], ...]
 I32, I64 = ir.IntType(32), ir.IntType(64)
 
 
+class _UnoptimisedLibrary(JITCodeLibrary):
+    """Only collects LLVM code. Numba would optimise and compile each helper again in every caller."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+@global_compiler_lock
+def translate(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+    """Have Numba turn a function into LLVM code, to be inlined wherever it is called."""
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    flags = Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = flags.no_rewrites = True
+    flags.nrt, flags.error_model = False, "numpy"
+    library = _UnoptimisedLibrary(target.codegen(), function.__name__)
+    result = compile_extra(typing, target, function, kinds, None, flags, {}, library)
+    library.finalize()
+    return result
+
+
 def compiled(function: F) -> F:
-    """Compile a function that allocates nothing, raises nothing and never touches Python."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
-    return cast(F, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+    """Mark kernel code. It allocates nothing, raises nothing, and can be called only from other such code."""
+
+    @wraps(function)
+    def define(*kinds: Any) -> Any:
+        result = translate(function, tuple(map(types.unliteral, kinds)))
+
+        def emit(context: Any, builder: Any, *arguments: Any) -> Any:
+            context.add_linking_libs([result.library])
+            return context.call_internal_no_propagate(builder, result.fndesc, result.signature, arguments)[1]
+
+        return result.signature.return_type, emit
+
+    return cast(F, operation(define))
 
 
 def operation(define: Callable[..., Any]) -> Any:
@@ -36,6 +78,7 @@ def operation(define: Callable[..., Any]) -> Any:
     The emitter takes Numba's context, an LLVM builder and the arguments.
     """
 
+    @wraps(define)
     def name(*_: Any) -> Any:
         raise TypeError(f"{define.__name__} exists only in compiled code.")
 
@@ -172,7 +215,12 @@ def lowest_bit(word: Any) -> Any:
 
 @operation
 def add_atomically(counter: Any, amount: Any) -> Any:
-    return types.int64, lambda _, builder, place, value: builder.atomic_rmw("add", place, value, "monotonic")
+    return types.int64, lambda _, builder, place, value: builder.atomic_rmw("add", place, value, "acq_rel")
+
+
+@operation
+def read_atomically(counter: Any) -> Any:
+    return types.int64, lambda _, builder, place: builder.load_atomic(place, "acquire", 8)
 
 
 @operation

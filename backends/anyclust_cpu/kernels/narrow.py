@@ -198,7 +198,7 @@ def assign(job: Assignment, task: int, scratch: Pointer) -> None:
     for entry in range(0, unsure_count, PANEL):
         _settle_panel(job, read_panel(job.source, first, load(unsure + entry, PANEL), room), found + entry)
     _keep(job, first, unsure, unsure_count, found)
-    if is_set(job.moved):
+    if moved:
         add_atomically(job.moved, moved)
     if is_set(job.distances):
         _measure_leaders(job, first, count, room)
