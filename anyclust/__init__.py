@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from anyclust import functional
     from anyclust.core.config import config
     from anyclust.estimators.kmeans import KMeans
+    from anyclust.report import backend_of
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "config", "functional"]
+__all__ = ["KMeans", "backend_of", "config", "functional"]
 
 # Imported on first use, so that `functional` never brings in scikit-learn.
-_HOMES = {"KMeans": "estimators.kmeans", "config": "core.config"}
+_HOMES = {"KMeans": "estimators.kmeans", "backend_of": "report", "config": "core.config"}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,7 +9,13 @@ import numpy as np
 
 from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
-from anyclust.algorithms.sampling import Chosen, draw_by_distance, draw_by_weight, draw_distinct, farthest_rows
+from anyclust.algorithms.sampling import (
+    Chosen,
+    draw_by_distance,
+    draw_by_weight,
+    draw_distinct,
+    farthest_rows,
+)
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.statistics import Total
@@ -68,13 +74,17 @@ def add_greedily(
             break
         candidates = rows.take(indices).exact()
         gains = _gains(rows, chosen, candidates)
-        winners = _best_of(gains) if wanted == 1 else _winners(chosen, candidates, gains, trials, rng)[:wanted]
+        winners = (
+            _best_of(gains) if wanted == 1 else _winners(chosen, candidates, gains, trials, rng)[:wanted]
+        )
         chosen = chosen.extended(rows, rows.space.take(candidates, winners))
     return chosen
 
 
 def _gains(rows: Rows, chosen: Chosen, candidates: Array) -> HostArray:
-    return to_host(rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount)
+    return to_host(
+        rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount
+    )
 
 
 def _best_of(gains: HostArray) -> HostArray:
@@ -82,7 +92,9 @@ def _best_of(gains: HostArray) -> HostArray:
     return (gains >= gains.max() * (1 - 1e-8)).argmax(keepdims=True)
 
 
-def _winners(chosen: Chosen, candidates: Array, gains: HostArray, trials: int, rng: np.random.Generator) -> HostArray:
+def _winners(
+    chosen: Chosen, candidates: Array, gains: HostArray, trials: int, rng: np.random.Generator
+) -> HostArray:
     """Play several rounds with candidates that were drawn and scored before the first.
 
     A candidate stays with probability (its distance now) / (its distance when drawn), which makes

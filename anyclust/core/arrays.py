@@ -1,10 +1,10 @@
 """Where arrays live, and moving them from one place to another."""
 
+import importlib
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
 
-import array_api_compat as compat
 import numpy as np
 from numpy.typing import NDArray
 
@@ -68,7 +68,16 @@ HOST = Space(np, "cpu")
 def space_of(array: Array) -> Space:
     if isinstance(array, _NUMPY):
         return HOST
-    return Space(compat.array_namespace(array), compat.device(array))
+    library = library_of(array)
+    if library in ("cupy", "torch"):
+        return Space(importlib.import_module(f"array_api_compat.{library}"), array.device)
+    return Space(array.__array_namespace__(), array.device)
+
+
+def library_of(array: object) -> str:
+    """Name the package that defines an array's type. That imports nothing, and works for subclasses."""
+    packages = [kind.__module__.partition(".")[0].removesuffix("lib") for kind in type(array).__mro__]
+    return next((name for name in packages if name in ("cupy", "torch", "jax")), packages[0])
 
 
 @cache
@@ -84,11 +93,12 @@ def to_host(array: Array) -> HostArray:
 
 def read_device(array: Array) -> HostArray:
     """Every read from a device passes through here, so that a test can count them."""
-    if compat.is_cupy_array(array):
+    library = library_of(array)
+    if library == "cupy":
         return np.asarray(array.get())
-    if compat.is_torch_array(array):
+    if library == "torch":
         return np.asarray(array.detach().cpu())
-    if compat.is_jax_array(array):
+    if library == "jax":
         return np.asarray(array)
     return np.from_dlpack(array, device="cpu")
 

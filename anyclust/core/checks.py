@@ -1,6 +1,8 @@
-"""Checks on parameters. Each returns the value as a plain Python object."""
+"""Checks on parameters, each of which returns the value as a plain Python object, and warnings."""
 
+import inspect
 import math
+import warnings
 from collections.abc import Collection
 from numbers import Integral, Real
 
@@ -48,3 +50,11 @@ def check_seed(random_state: object) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_integer("random_state", random_state, least=0))
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the caller's own line, however deep the call has gone."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("anyclust", "contextlib", "sklearn")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

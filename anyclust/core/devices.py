@@ -6,10 +6,9 @@ import re
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import array_api_compat as compat
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, Space, space_of
+from anyclust.core.arrays import HOST, Array, Space, library_of, space_of
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 
@@ -39,16 +38,15 @@ def cuda_space(index: int | None = None) -> Space:
     return Space(importlib.import_module("array_api_compat.cupy"), cupy.cuda.Device(index))
 
 
-def cuda_devices() -> list[tuple[Space, str]]:
-    """Return the space and the name of every CUDA device."""
+def cuda_names() -> list[str]:
+    """Return the model name of every CUDA device."""
     cuda_space()
     runtime = importlib.import_module("cupy").cuda.runtime
-    indices = range(runtime.getDeviceCount())
-    return [(cuda_space(index), runtime.getDeviceProperties(index)["name"].decode()) for index in indices]
+    return [runtime.getDeviceProperties(index)["name"].decode() for index in range(runtime.getDeviceCount())]
 
 
 def is_cuda(space: Space) -> bool:
-    return space is not HOST and bool(compat.is_cupy_namespace(space.xp))
+    return bool(space.xp.__name__ == "array_api_compat.cupy")
 
 
 def choose_space(device: object, data: Space) -> Space:
@@ -81,9 +79,9 @@ def activated(space: Space) -> AbstractContextManager[Any]:
 
 def native_view(array: Array) -> Array:
     """See a PyTorch or JAX array as a NumPy or CuPy array, with no copy, where its device allows."""
-    if compat.is_torch_array(array):
+    if library_of(array) == "torch":
         array = array.detach()
-    elif not compat.is_jax_array(array):
+    elif library_of(array) != "jax":
         return array
     if "bfloat16" in str(array.dtype):  # Neither NumPy nor CuPy has it.
         array = space_of(array).put(array, "float32")
@@ -107,7 +105,7 @@ def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
     if array.dtype == source.xp.float64 and home.wide is HOST:
         array = source.put(array, "float32")
     if is_cuda(source) and "cuda" in str(home.device).lower() and not is_cuda(home):
-        return compat.to_device(home.xp.from_dlpack(array), home.device)
+        return home.xp.asarray(home.xp.from_dlpack(array), device=home.device)
     with activated(home):
         return home.put(array)
 
@@ -117,5 +115,4 @@ def matmul_operand_error(space: Space) -> float:
     if is_cuda(space):
         return 2.0**-10 if os.environ.get("CUPY_TF32", "0") != "0" else 0.0
     # These may use TF32 or bfloat16, by a setting that is the caller's to change.
-    is_adjustable = space is not HOST and (compat.is_torch_namespace(space.xp) or compat.is_jax_namespace(space.xp))
-    return 2.0**-7 if is_adjustable else 0.0
+    return 2.0**-7 if space.xp.__name__ in ("array_api_compat.torch", "jax.numpy") else 0.0

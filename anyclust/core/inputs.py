@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import array_api_compat as compat
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, space_of, to_host
 from anyclust.core.devices import native_view
 
 
 def home_of(data: object) -> Space:
     """Return the space that results go to: that of an array, and the host for anything else."""
-    if isinstance(data, np.ndarray) or not compat.is_array_api_obj(data):
-        return HOST
-    return space_of(data)
+    is_array = hasattr(type(data), "__array_namespace__") or library_of(data) in ("cupy", "torch")
+    return space_of(data) if is_array else HOST
 
 
 def as_numbers(data: Any, name: str) -> Array:
@@ -30,7 +28,9 @@ def as_numbers(data: Any, name: str) -> Array:
     if isinstance(data, np.ndarray) and data.dtype.kind != "c":
         return data if data.dtype.kind in "biuf" else _parse_objects(data, name)
     if space_of(data).xp.isdtype(data.dtype, "complex floating"):
-        raise ValueError(f"Complex data not supported: give the real and imaginary parts of {name} as columns.")
+        raise ValueError(
+            f"Complex data not supported: give the real and imaginary parts of {name} as columns."
+        )
     return data
 
 
@@ -47,7 +47,7 @@ def _parse_objects(data: HostArray, name: str) -> HostArray:
     try:
         return data.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
-        for index, value in np.ndenumerate(data):
+        for index, value in np.ndenumerate(data.astype(object)):
             try:
                 float(np.nan if value is None else value)
             except (TypeError, ValueError, OverflowError) as error:

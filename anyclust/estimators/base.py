@@ -1,6 +1,5 @@
 """What every estimator shares: input bookkeeping, devices and pickling."""
 
-import warnings
 from typing import Any
 from weakref import WeakSet
 
@@ -8,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from anyclust.core.arrays import HOST, Array, to_host
+from anyclust.core.checks import warn
 from anyclust.core.devices import DeviceUnavailableError, choose_space
 from anyclust.core.inputs import as_matrix, home_of
 from anyclust.estimators.frames import frame_as_array
@@ -42,7 +42,7 @@ class Estimator(BaseEstimator):
         except DeviceUnavailableError as error:
             if self not in _warned_of_device:
                 _warned_of_device.add(self)
-                warnings.warn(f"device={self.device!r} is unavailable, so the CPU is used. {error}", stacklevel=4)
+                warn(f"device={self.device!r} is unavailable, so the CPU is used. {error}")
             return "cpu"
         return self.device
 

@@ -36,15 +36,23 @@ class Assigner:
         else:
             size = _group_size(source, count, block.memo.budget) if is_kept else MOST_SPAN
         groups = -(-count // size)
-        self._builder = ScreenBuilder(source, count, _group_order(points, size) if is_kept and groups > 1 else None)
-        self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
+        self._builder = ScreenBuilder(
+            source, count, _group_order(points, size) if is_kept and groups > 1 else None
+        )
+        self._kernel = (
+            narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
+        )
         self._points: HostArray | None = None
         self._survey: Neighbourhood | None = None
         chunk_rows = self._builder.chunk_rows(block.n)
         self._tasks, self._work = -(-block.n // chunk_rows), block.n * self._builder.work_per_row()
         self._scratch = 0 if is_narrow else self._builder.scratch_bytes(chunk_rows)
         self.job = Assignment(
-            source=source, screen=self._builder.screen, chunk_rows=chunk_rows, groups=groups, group_shift=size.bit_length() - 1
+            source=source,
+            screen=self._builder.screen,
+            chunk_rows=chunk_rows,
+            groups=groups,
+            group_shift=size.bit_length() - 1,
         )
         if sums is not None:
             self._keep_bounds(sums, is_narrow)
@@ -59,7 +67,9 @@ class Assigner:
         if is_narrow:
             job.neighbourhoods = table = np.empty((len(sums), 4), np.float32)
             totals, stride = sums[0, -SUM_LANES:], sums.shape[1]
-            self._survey = Neighbourhood(screen=job.screen, drifts=drifts, totals=totals, totals_stride=stride, table=table)
+            self._survey = Neighbourhood(
+                screen=job.screen, drifts=drifts, totals=totals, totals_stride=stride, table=table
+            )
         else:
             job.drifts, job.group_drifts = drifts, np.empty(job.groups, np.float32)
 
@@ -68,7 +78,12 @@ class Assigner:
         job.fresh = self._builder.fill(points, self._points) or self._points is None
         self._points = points
         if not job.fresh and self._survey is not None:
-            threads.run(load_kernel("narrow.survey"), self._survey, -(-count // PANEL), count * (points.size + 8 * count) / 6)
+            threads.run(
+                load_kernel("narrow.survey"),
+                self._survey,
+                -(-count // PANEL),
+                count * (points.size + 8 * count) / 6,
+            )
         elif not job.fresh:
             np.maximum.reduceat(job.drifts, np.arange(0, count, 1 << job.group_shift), out=job.group_drifts)
         threads.run(self._kernel, job, self._tasks, self._work, self._scratch)

@@ -40,13 +40,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ANYCLUST_CACHE_DIR") or platformdirs.user_cache_dir("anyclust"))
 
 
-def target_machine(triple: str | None = None) -> Any:
+def _target_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(triple or llvm.get_process_triple())
-    # Without this LLVM halves 512-bit vectors on Intel processors, and a tile outgrows the registers.
-    features = processor().features + (",-prefer-256-bit" if processor().register_lanes == 16 else "")
-    return target.create_target_machine(cpu=processor().name, features=features, opt=3, codemodel="jitdefault", jit=True)
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu=processor().name, features=processor().features, opt=3, jit=True)
 
 
 @cache
@@ -57,7 +55,7 @@ def load_kernel(kernel: str, **constants: str | int) -> Kernel:
     name = f"{kernel.replace('.', '_')}_{digest[:24]}"
     path = cache_folder() / f"{name}.bin"
     with _lock:
-        machine = target_machine()
+        machine = _target_machine()
         code = _read(path)
         if code is None:
             compiler = importlib.import_module("anyclust_cpu.kernels.compiler")

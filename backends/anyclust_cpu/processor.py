@@ -14,7 +14,7 @@ class Processor(NamedTuple):
     features: str
     register_lanes: int  # 32-bit lanes in one register
     tile_rows: int  # rows scored against a panel at once, so that the sums fill the registers
-    pair_product: str | None  # the instruction that multiplies int16 pairs into int32 lanes
+    pair_lanes: int  # int32 lanes of the instruction that multiplies int16 pairs; 0 if there is none
 
 
 @cache
@@ -26,8 +26,8 @@ def processor() -> Processor:
         features = "" if name == "generic" else llvm.get_host_cpu_features().flatten()
     flags = features.split(",")
     if "+avx512bw" in flags:
-        return Processor(name, features, 16, 8, "llvm.x86.avx512.pmaddw.d.512")
+        return Processor(name, features, 16, 8, 16)
     if "+avx2" in flags:
-        return Processor(name, features, 8, 4, "llvm.x86.avx2.pmadd.wd")
+        return Processor(name, features, 8, 4, 8)
     # NEON multiplies int16 no faster than float32.
-    return Processor(name, features, 4, 4, None)
+    return Processor(name, features, 4, 4, 0)

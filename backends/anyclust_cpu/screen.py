@@ -8,7 +8,15 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.rounding import screen_error
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import MOST_CHUNK_ROWS, MOST_SPAN, NARROW_WIDTH, QUANTISED_LENGTH, Preparation, Screen, Source
+from anyclust_cpu.jobs import (
+    MOST_CHUNK_ROWS,
+    MOST_SPAN,
+    NARROW_WIDTH,
+    QUANTISED_LENGTH,
+    Preparation,
+    Screen,
+    Source,
+)
 from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.processor import PANEL, processor
 from anyclust_cpu.records import aligned_empty, round_up
@@ -26,7 +34,7 @@ def screen_constants(source: Source) -> dict[str, Any]:
     return {
         "real": source.real,
         "lanes": 16 if source.width >= _QUANTISED_WIDTHS.start else 8,
-        "quantised": source.width in _QUANTISED_WIDTHS and processor().pair_product is not None,
+        "quantised": source.width in _QUANTISED_WIDTHS and processor().pair_lanes > 0,
     }
 
 
@@ -69,7 +77,11 @@ class ScreenBuilder:
             panels=per_slot[(4 + stride) * slots :],
         )
         self.drifts = per_slot[3 * slots : 4 * slots]
-        self._job = Preparation(screen=self.screen, drifts=self.drifts, slots_per_task=slots if slots * width < _LEAST_SHARED_CELLS else 0)
+        self._job = Preparation(
+            screen=self.screen,
+            drifts=self.drifts,
+            slots_per_task=slots if slots * width < _LEAST_SHARED_CELLS else 0,
+        )
         self._prepare = self.kernel("prepare.prepare")
 
     def kernel(self, name: str) -> Kernel:
@@ -99,7 +111,9 @@ class ScreenBuilder:
         threads.run(self._prepare, job, scratch_bytes=4 * screen.stride)
         if not job.slots_per_task:
             job.slots_per_task = PANEL
-            threads.run(self._prepare, job, screen.slots // PANEL, 6 * screen.slots * screen.width, 4 * screen.stride)
+            threads.run(
+                self._prepare, job, screen.slots // PANEL, 6 * screen.slots * screen.width, 4 * screen.stride
+            )
             job.slots_per_task = 0
 
     def chunk_rows(self, rows: int) -> int:

@@ -15,7 +15,8 @@ from anyclust_cpu.source import contiguous, describe
 
 _WORK_PER_TASK = 150_000
 _MOST_TASKS = 64
-_MOST_TABLE_CELLS = 1 << 21
+_MOST_TABLE_BYTES = 16 << 20
+_TRIVIAL_WORK = 20_000  # below this, summing afresh costs no more than keeping up
 
 
 class LloydState:
@@ -23,8 +24,9 @@ class LloydState:
 
     def __init__(self, block: Block, points: HostArray) -> None:
         source = describe(block)
-        self.count = len(points)
+        self.count, self._work_per_row = len(points), 20 + 2 * block.d
         self._table = np.zeros((self.count, round_up(block.d, SUM_LANES) + SUM_LANES))
+        self._most_tables = min(_MOST_TABLE_BYTES, block.memo.budget // 4) // self._table.nbytes
         self.assigner = Assigner(block, points, self._table)
         slots = self.assigner.job.slots
         self._move_rows = load_kernel("sums.move_rows", real=source.real)
@@ -47,6 +49,9 @@ class LloydState:
         self.assigner.assign(points)
         job.previous, job.points = job.points, points
         if job.previous is None:
+            self._sum(job.source.count)
+        elif job.source.count * self._work_per_row < _TRIVIAL_WORK:
+            self._table[:], job.summed[:] = 0, -1
             self._sum(job.source.count)
         else:
             threads.run(self._move_points, job)
@@ -71,8 +76,8 @@ class LloydState:
         """Share the rows out over tables of changes, which are then added in a fixed order."""
         job, table = self._job, self._table
         rows, width = job.source.count, job.source.width
-        work = rows + updates * (20 + 2 * width)
-        wanted = min(work // max(_WORK_PER_TASK, 16 * table.size), _MOST_TASKS, _MOST_TABLE_CELLS // table.size)
+        work = rows + updates * self._work_per_row
+        wanted = min(work // max(_WORK_PER_TASK, 16 * table.size), _MOST_TASKS, self._most_tables)
         job.task_rows = round_up(-(-rows // max(wanted // 2 * 2, 1)), PANEL)
         tasks = -(-rows // job.task_rows)
         if tasks > 1:

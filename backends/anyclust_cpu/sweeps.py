@@ -6,9 +6,9 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust_cpu import threads
 from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
+from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.records import round_up
 from anyclust_cpu.screen import ScreenBuilder, screen_constants
-from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.source import contiguous, describe, narrow_kernel
 
 _MOST_TASKS = 256
@@ -33,7 +33,9 @@ def gains(block: Block, points: HostArray, reach: HostArray) -> HostArray:
 
 
 def rank(block: Block, points: HostArray, count: int) -> tuple[HostArray, HostArray]:
-    job = Sweep(kept=count, reach=np.full((block.n, count), np.inf), labels=np.full((block.n, count), -1, np.int32))
+    job = Sweep(
+        kept=count, reach=np.full((block.n, count), np.inf), labels=np.full((block.n, count), -1, np.int32)
+    )
     _sweep(block, points, RANK, job)
     return job.labels, job.reach
 
@@ -62,5 +64,9 @@ def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
     if ending == GAIN:
         job.gains_stride = job.count + 8  # so that no two tasks share a cache line
         job.gains = np.zeros((tasks, job.gains_stride))
-    kernel = narrow_kernel("sweep", block.d) if is_narrow else load_kernel("sweep.sweep", **screen_constants(source))
+    kernel = (
+        narrow_kernel("sweep", block.d)
+        if is_narrow
+        else load_kernel("sweep.sweep", **screen_constants(source))
+    )
     threads.run(kernel, job, tasks=tasks, work=block.n * work, scratch_bytes=scratch)

@@ -4,7 +4,6 @@ Tasks follow from the shape of the data alone, and each writes only its own resu
 number of threads never changes an answer.
 """
 
-import ctypes
 import os
 import threading
 import time
@@ -43,7 +42,9 @@ class _Pool:
         with self._lock, suppress(RuntimeError):
             while len(self._inboxes) < count:
                 inbox: _Inbox = SimpleQueue()
-                threading.Thread(target=_serve, args=(inbox, len(self._inboxes) + 1), name="anyclust", daemon=True).start()
+                threading.Thread(
+                    target=_serve, args=(inbox, len(self._inboxes) + 1), name="anyclust", daemon=True
+                ).start()
                 self._inboxes.append(inbox)
         return self._inboxes[:count]
 

@@ -1,6 +1,5 @@
 """A whole k-means fit, from the caller's data to the result."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from anyclust.algorithms.kmeans.options import KMeansOptions
 from anyclust.algorithms.kmeans.refine import Refiner
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.core.arrays import Array, HostArray, Space, to_host
-from anyclust.core.checks import check_seed
+from anyclust.core.checks import check_seed, warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.rows import open_rows
@@ -67,9 +66,12 @@ def fit_kmeans(
             state = lloyd.run(state, stopping, options.max_iter, _observer(lloyd, monitor, "lloyd", home))
             if not options.refines or monitor.is_stopped:
                 return state
-            return Refiner(lloyd, options.max_iter, rng, _observer(lloyd, monitor, "refine", home)).refine(state, stopping)
+            return Refiner(lloyd, options.max_iter, rng, _observer(lloyd, monitor, "refine", home)).refine(
+                state, stopping
+            )
 
         state = _rounded(lloyd, best_of(options.starts, run, lambda state: state.squares, monitor))
+        _check_magnitude(lloyd, state)
         _check_distinct(lloyd, state, warning)
         (labels,) = lloyd.rows.map(lambda block: (primitives.labels(block, state.centres),))
         history = np.array([*state.history[:-1], state.squares]) * geometry.loss_per_square
@@ -95,6 +97,15 @@ def _rounded(lloyd: Lloyd, state: Clustering) -> Clustering:
     return lloyd.without_empty(state) if lloyd.drops_empty and state.has_empty else state
 
 
+def _check_magnitude(lloyd: Lloyd, state: Clustering) -> None:
+    """Refuse rows so small that all their squared distances vanish, and any labels would seem perfect."""
+    space = lloyd.rows.space
+    if state.squares < 1e-290 and 0 < space.read(space.xp.max(space.xp.abs(state.centres)))[0] < 1e-145:
+        raise ValueError(
+            "Squared distances underflow: the values of X are too small. Multiply X by a constant."
+        )
+
+
 def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> None:
     if not state.has_empty:
         return
@@ -103,8 +114,7 @@ def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> 
         cause = f"X has only {filled} distinct rows{' with any weight' * lloyd.rows.is_weighted}"
     else:
         cause = "X may have too few distinct rows" if state.is_done else "The fit stopped before it converged"
-    warnings.warn(
+    warn(
         f"Number of distinct clusters ({filled}) found smaller than n_clusters ({state.count}). {cause}.",
         warning,
-        stacklevel=4,
     )

@@ -58,7 +58,9 @@ class Lloyd:
     def run(
         self, state: Clustering, stopping: Stopping, max_iter: int, observe: Callable[[int, Clustering], bool]
     ) -> Clustering:
-        return iterate(lambda current: self._step(current, stopping), state._replace(history=()), max_iter, observe)
+        return iterate(
+            lambda current: self._step(current, stopping), state._replace(history=()), max_iter, observe
+        )
 
     def means(self, state: Clustering) -> Array:
         """Return each cluster's mean; its centre if it is empty."""
@@ -84,7 +86,9 @@ class Lloyd:
     def without_empty(self, state: Clustering) -> Clustering:
         space, sums = self.rows.space, state.sums
         kept = np.flatnonzero(to_host(sums.weights) > 0)
-        centres, *parts = (space.take(a, kept) for a in (state.centres, sums.weights, sums.offsets, sums.scatter))
+        centres, *parts = (
+            space.take(a, kept) for a in (state.centres, sums.weights, sums.offsets, sums.scatter)
+        )
         return state._replace(centres=centres, sums=ClusterSums(*parts), has_empty=False)
 
     def _pass(self, centres: Array, *extra: Array) -> tuple[Clustering, list[float]]:
@@ -111,7 +115,9 @@ class Lloyd:
             is_close = self._is_rounding(state, steps)
         # An empty cluster keeps the run going, unless no row was left to fill it.
         is_done = is_close and relocated is None and (state.has_empty or not new.has_empty)
-        return Clustering(centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares))
+        return Clustering(
+            centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares)
+        )
 
     def _is_rounding(self, state: Clustering, steps: Array) -> bool:
         """Whether every centre's squared step is within the rounding of its sums: no label has changed."""
@@ -125,7 +131,9 @@ class Lloyd:
             to_host(a).copy() for a in (state.sums.weights, state.sums.offsets, state.centres)
         )
         empty = np.flatnonzero(weights == 0)
-        indices = farthest_rows(rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0], len(empty))
+        indices = farthest_rows(
+            rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0], len(empty)
+        )
         if not indices.size:
             return None
         taken = rows.take(indices)

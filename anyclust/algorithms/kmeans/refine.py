@@ -30,7 +30,11 @@ class Refiner:
     """One search. `observe` sees every iteration, and ends the search by returning True."""
 
     def __init__(
-        self, lloyd: Lloyd, max_iter: int, rng: np.random.Generator, observe: Callable[[int, Clustering], bool]
+        self,
+        lloyd: Lloyd,
+        max_iter: int,
+        rng: np.random.Generator,
+        observe: Callable[[int, Clustering], bool],
     ) -> None:
         self._lloyd, self._max_iter, self._rng, self._observe = lloyd, max_iter, rng, observe
         self._iterations_left = _ITERATIONS_PER_MAX_ITER * max_iter
@@ -57,12 +61,16 @@ class Refiner:
     def _trial(self, best: Clustering, extra: int) -> Clustering:
         lloyd, part = self._lloyd, 1 / max(best.count, 10)
         lloyd.rows.forget()
-        points = add_greedily(lloyd.rows, Chosen(best.centres), best.count + extra, self._rng, per_new=1).points
+        points = add_greedily(
+            lloyd.rows, Chosen(best.centres), best.count + extra, self._rng, per_new=1
+        ).points
         limit = min(_GROWN_ITERATIONS, self._iterations_left // 2)
         grown = lloyd.run(lloyd.start(points), Stopping(math.inf, _GROWN_GAIN * part), limit, self._spend)
         if self._is_stopped:
             return best
-        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.count))
+        means = lloyd.rows.space.put(
+            _merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.count)
+        )
         start = lloyd.start(lloyd.geometry.centres(means, best.centres[: means.shape[0], :]))
 
         def is_decided(iteration: int, state: Clustering) -> bool:
@@ -84,15 +92,19 @@ def _merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
     while (surplus := len(means) - count) > 0:
         partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
         shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
-        costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
+        costs = np.where(
+            partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares
+        )
         cheapest = costs.argmin(axis=1)
         is_free, is_kept = np.ones((2, len(means)), bool)
         # Only the cheapest few at once, since a merge changes the costs around it.
         for one in np.argsort(costs.min(axis=1), stable=True)[:surplus]:
             other, share = partners[one, cheapest[one]], shares[one, cheapest[one]]
             if is_free[one] and is_free[other]:
-                means[one] += share * (means[other] - means[one])
-                weights[one] += weights[other]
-                is_free[one] = is_free[other] = is_kept[other] = False
+                # The lower index stays, since rounding decides which of the two comes first.
+                kept, gone = sorted((one, other))
+                means[kept] = means[one] + share * (means[other] - means[one])
+                weights[kept] += weights[gone]
+                is_free[kept] = is_free[gone] = is_kept[gone] = False
         means, weights = means[is_kept], weights[is_kept]
     return means

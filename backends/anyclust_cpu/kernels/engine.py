@@ -62,7 +62,13 @@ def open_chunk(screen: Screen, rows: int, scratch: Pointer, per_row: Pointer) ->
 
 @compiled
 def pack(
-    screen: Screen, row: Pointer, origin: Pointer, words: Pointer, centred: Pointer, other: Pointer, ahead: Pointer
+    screen: Screen,
+    row: Pointer,
+    origin: Pointer,
+    words: Pointer,
+    centred: Pointer,
+    other: Pointer,
+    ahead: Pointer,
 ) -> tuple[float, float]:
     """Write a row as tile words. Return its squared length and squared distance from `other`."""
     out = centred if screen.quantised else words
@@ -124,7 +130,9 @@ def score(screen: Screen, chunk: Chunk, listed: Pointer, slot: int) -> Vector:
                 units = spread(chunk.lengths, listed, 1, PANEL) * load(screen.units + slot, PANEL)
                 return floors + convert(products, np.float32) * units
     while True:
-        floors += spread(chunk.words + step, listed, screen.tile_stride, PANEL) * load(panel + step * PANEL, PANEL)
+        floors += spread(chunk.words + step, listed, screen.tile_stride, PANEL) * load(
+            panel + step * PANEL, PANEL
+        )
         step += 1
         if step == screen.words:
             return floors

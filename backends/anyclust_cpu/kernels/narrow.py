@@ -7,7 +7,15 @@ import numpy as np
 
 from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, Assignment, Neighbourhood, Sweep
 from anyclust_cpu.kernels.engine import GROW, LARGEST, ROOM, SHRINK, TINY, list_rows, pad_list
-from anyclust_cpu.kernels.language import add_atomically, address, compiled, is_set, local, lowest_bit, pointer_to
+from anyclust_cpu.kernels.language import (
+    add_atomically,
+    address,
+    compiled,
+    is_set,
+    local,
+    lowest_bit,
+    pointer_to,
+)
 from anyclust_cpu.kernels.rows import read_panel
 from anyclust_cpu.kernels.tiles import ROWS, keep_two_across, load_across, spread_run, unstack
 from anyclust_cpu.kernels.vectors import (
@@ -56,7 +64,9 @@ def _screen_panel(job: Assignment, panel: Pointer, words: Pointer, found: Pointe
     screen, number, width = job.screen, (1 << job.group_shift) - 1, job.source.fixed_width or job.source.width
     squares, column = full(np.float32(0), PANEL), 0
     while column < width:
-        moved = convert((load(panel + column * PANEL, PANEL) - screen.exact_origin[column]) * screen.scale, np.float32)
+        moved = convert(
+            (load(panel + column * PANEL, PANEL) - screen.exact_origin[column]) * screen.scale, np.float32
+        )
         store(words + column * PANEL, moved)
         squares, column = squares + moved * moved, column + 1
     floors = squares * (1 - screen.own_error) - TINY
@@ -106,7 +116,10 @@ def survey(job: Neighbourhood, task: int, scratch: Pointer) -> None:
     for column in range(screen.width):
         store(panel + column * PANEL, gather(screen.points + column, points * screen.width))
     square_scale = screen.scale * screen.scale
-    weights, scatter = gather(job.totals, points * job.totals_stride), gather(job.totals + 1, points * job.totals_stride)
+    weights, scatter = (
+        gather(job.totals, points * job.totals_stride),
+        gather(job.totals + 1, points * job.totals_stride),
+    )
     radii = convert(scatter / weights * (_RADIUS**2 * square_scale), np.float32)
     near_drift = full(np.float32(0), PANEL)
     far = nearest = full(LARGEST, PANEL)
@@ -123,7 +136,12 @@ def survey(job: Neighbourhood, task: int, scratch: Pointer) -> None:
     store(table + 2 * PANEL, root(nearest) * SHRINK - TINY)
     for lane in range(min(PANEL, screen.count - first)):
         out = job.table + 4 * (first + lane)
-        out[0], out[1], out[2], out[3] = job.drifts[first + lane], table[lane], table[PANEL + lane], table[2 * PANEL + lane]
+        out[0], out[1], out[2], out[3] = (
+            job.drifts[first + lane],
+            table[lane],
+            table[PANEL + lane],
+            table[2 * PANEL + lane],
+        )
 
 
 @compiled
@@ -138,7 +156,9 @@ def _list_doubted(job: Assignment, first: int, count: int, listed: Pointer, offs
     for at in range(0, rows, PANEL):
         present = lane_numbers(PANEL) < count - at
         store(offsets, convert(where(present, load(slots + at, PANEL), 0) << 4, np.int64))
-        drift, near_drift, far, nearest = unstack(load_across(np.float32, offsets, address(job.neighbourhoods), 4))
+        drift, near_drift, far, nearest = unstack(
+            load_across(np.float32, offsets, address(job.neighbourhoods), 4)
+        )
         high = (load(upper + at, PANEL) + drift) * GROW
         low = maximum(nearest - high, minimum(far - high, load(lower + at, PANEL) - near_drift))
         store(upper + at, where(present, high, np.nan))
@@ -217,7 +237,9 @@ def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
         panel = read_panel(job.source, first, minimum(lane_numbers(PANEL), count - 1), room)
         reach = load_first(job.reach + first, count, PANEL)
         if job.ending == GAIN:
-            weights = load_first(job.weights + first, count, PANEL) if is_set(job.weights) else full(1.0, PANEL)
+            weights = (
+                load_first(job.weights + first, count, PANEL) if is_set(job.weights) else full(1.0, PANEL)
+            )
             for point in range(job.count):
                 saved = reach - minimum(_distances(panel, job.points + point * width, width), reach)
                 store(sums + 4 * point, load(sums + 4 * point, 4) + fold(saved * weights, 4))

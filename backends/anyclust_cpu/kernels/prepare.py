@@ -35,7 +35,9 @@ def _choose_origin(screen: Screen) -> None:
     """Take a median of nine points. A mean would follow one far point, and blur all the others."""
     for column in range(0, screen.stride, 4):
         middle = _median(
-            _median_of_third(screen, column, 0), _median_of_third(screen, column, 1), _median_of_third(screen, column, 2)
+            _median_of_third(screen, column, 0),
+            _median_of_third(screen, column, 1),
+            _median_of_third(screen, column, 2),
         )
         origin = convert(middle, screen.origin)
         store(screen.origin + column, origin)

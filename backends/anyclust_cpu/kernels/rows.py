@@ -3,19 +3,15 @@
 import numpy as np
 
 from anyclust_cpu.jobs import Source
-from anyclust_cpu.kernels.language import call_kernel, compiled, is_set, pointer_to
+from anyclust_cpu.kernels.language import call_kernel, compiled, pointer_to
 from anyclust_cpu.kernels.vectors import (
     Vector,
     convert,
     full,
     load,
     load_first,
-    load_strided,
-    reinterpret,
     store,
-    swap_bytes,
     total,
-    where,
 )
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer

@@ -20,6 +20,7 @@ from anyclust_cpu.processor import PANEL, processor
 
 ROWS = processor().tile_rows
 REGISTER = processor().register_lanes
+_PAIR_PRODUCTS = {8: "llvm.x86.avx2.pmadd.wd", 16: "llvm.x86.avx512.pmaddw.d.512"}
 _Pair = tuple[Any, Any]
 
 
@@ -64,7 +65,9 @@ def load_across(dtype: Any, addresses: Any, offset: Any, columns: Any) -> Any:
         vectors = [_concatenate(builder, runs[position::4]) for position in range(4)]
         for halves in (((0, 16, 1, 17), (2, 18, 3, 19)), ((0, 1, 16, 17), (2, 3, 18, 19))):
             masks = [[at + pick for at in range(0, PANEL, 4) for pick in picks] for picks in halves]
-            a, b, c, d = (shuffle(builder, *pair, mask) for pair in (vectors[:2], vectors[2:]) for mask in masks)
+            a, b, c, d = (
+                shuffle(builder, *pair, mask) for pair in (vectors[:2], vectors[2:]) for mask in masks
+            )
             vectors = [a, c, b, d]
         return join_rows(builder, [a, b, c, d])
 
@@ -81,26 +84,33 @@ def unstack(tile: Any) -> Any:
 
 def _concatenate(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
-        parts = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        parts = [
+            shuffle(builder, a, b, range(2 * a.type.count))
+            for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
     return parts[0]
 
 
 def _registers(builder: Any, vector: Any, lanes: int = REGISTER) -> list[Any]:
-    return [shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)]
+    return [
+        shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)
+    ]
 
 
 @operation
 def pair_products(a: Any, b: Any) -> Any:
     """Read each int32 lane as two int16, and return a0 * b0 + a1 * b1."""
-    instruction = processor().pair_product
+    lanes = processor().pair_lanes
 
     def rule(builder: Any, *operands: Any) -> Any:
-        if instruction is None:  # Such a processor is never given int16 work, but Numba types every branch.
+        if not lanes:  # Such a processor is never given int16 work, but Numba types every branch.
             return operands[0].type(ir.Undefined)
-        pairs = ir.VectorType(ir.IntType(16), 2 * REGISTER)
+        pairs = ir.VectorType(ir.IntType(16), 2 * lanes)
         parts = [
-            call_llvm(builder, instruction, x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
-            for x, y in zip(*(_registers(builder, operand) for operand in operands), strict=True)
+            call_llvm(
+                builder, _PAIR_PRODUCTS[lanes], x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs)
+            )
+            for x, y in zip(*(_registers(builder, operand, lanes) for operand in operands), strict=True)
         ]
         return _concatenate(builder, parts)
 
@@ -121,14 +131,19 @@ def keep_two(first: Any, second: Any, keys: Any) -> Any:
     result = types.UniTuple(first, 2)
 
     def emit(context: Any, builder: Any, *values: Any) -> Any:
-        tiles = [rows_of(context, builder, *pair, pair[1]) for pair in zip(values, (first, second, keys), strict=True)]
+        tiles = [
+            rows_of(context, builder, *pair, pair[1])
+            for pair in zip(values, (first, second, keys), strict=True)
+        ]
         merged = []
         for low, next_low, row in zip(*tiles, strict=True):
             pair = low, next_low
             for part in _registers(builder, row):
                 pair = _merge(builder, pair, (part, None))
             merged.append(pair)
-        return context.make_tuple(builder, result, [join_rows(builder, list(side)) for side in zip(*merged, strict=True)])
+        return context.make_tuple(
+            builder, result, [join_rows(builder, list(side)) for side in zip(*merged, strict=True)]
+        )
 
     return result, emit
 
@@ -151,7 +166,10 @@ def _interleave(builder: Any, a: _Pair, b: _Pair, run: int) -> _Pair:
     """Halve the lanes of two rows into one vector, in which they alternate in runs of `run` lanes."""
     kept = [lane + REGISTER * bool(lane & run) for lane in range(REGISTER)]
     crossed = [(lane ^ run) + REGISTER * bool(lane & run) for lane in range(REGISTER)]
-    sides = [(shuffle(builder, a[0], b[0], picks), shuffle(builder, a[1], b[1], picks)) for picks in (kept, crossed)]
+    sides = [
+        (shuffle(builder, a[0], b[0], picks), shuffle(builder, a[1], b[1], picks))
+        for picks in (kept, crossed)
+    ]
     return _merge(builder, *sides)
 
 

@@ -1,0 +1,49 @@
+"""What is installed, and which backend would do the work."""
+
+import platform
+from importlib import metadata
+
+import numpy as np
+
+import anyclust
+from anyclust.core.arrays import HOST
+from anyclust.core.config import thread_count
+from anyclust.core.devices import DeviceUnavailableError, cuda_names
+from anyclust.core.inputs import as_matrix
+from anyclust.primitives.dispatch import backend_name
+from anyclust.rows import open_rows
+
+_PACKAGES = (
+    *("numpy", "array-api-compat", "array-api-extra", "numba", "llvmlite", "scikit-learn"),
+    *("cupy", "cupy-cuda12x", "cupy-cuda13x", "triton"),
+)
+
+
+def backend_of(X: object, device: str | None = None) -> str:
+    """Name the backend that would run k-means on `X` under the current `config`.
+
+        Examples
+        --------
+        >>> import numpy as np
+
+    import anyclust
+        >>> anyclust.backend_of([[0.0]])
+        'cpu'
+    """
+    with open_rows(as_matrix(X)[:1, :], device=device) as rows:
+        return backend_name(rows.take(np.zeros(1, np.int64)))
+
+
+def report() -> str:
+    lines = [f"anyclust {anyclust.__version__} on Python {platform.python_version()}, {platform.platform()}"]
+    lines += [
+        f"{name} {found.version}" for name in _PACKAGES for found in [*metadata.distributions(name=name)][:1]
+    ]
+    sample = HOST.full((1, 1), 0.0, "float32")
+    lines.append(f"device cpu: {platform.machine()}, {thread_count()} threads, backend {backend_of(sample)}")
+    try:
+        for index, name in enumerate(cuda_names()):
+            lines.append(f"device cuda:{index}: {name}, backend {backend_of(sample, f'cuda:{index}')}")
+    except DeviceUnavailableError as error:
+        lines.append(f"device cuda: unavailable. {error}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""anyclust beside its peers: python -m benchmarks --help"""

@@ -1,0 +1,46 @@
+import argparse
+import importlib
+import platform
+import sys
+from pathlib import Path
+
+from anyclust.report import report
+
+from .harness import Run
+
+FAMILIES = ["kmeans"]
+
+
+def processor_name():
+    listing = Path("/proc/cpuinfo")
+    lines = listing.read_text().splitlines() if listing.exists() else []
+    return next(
+        (line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor()
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description="Time anyclust beside its peers."
+    )
+    parser.add_argument("family", choices=FAMILIES)
+    parser.add_argument("sections", nargs="*", help="by default, all of the family's")
+    parser.add_argument("--data", type=Path, help="a folder of .npz files, each with X and perhaps labels y")
+    parser.add_argument("--seed", type=int, default=0, help="for generated shapes and for starts")
+    parser.add_argument("--dry-run", action="store_true", help="toy sizes, to check that the benchmark works")
+    arguments = parser.parse_intermixed_args()
+    sections = importlib.import_module(f".{arguments.family}", __package__).SECTIONS
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"no section {', '.join(unknown)}; there are {', '.join(sections)}")
+    run = Run(arguments.data, arguments.seed, arguments.dry_run)
+    print(report(), processor_name(), sep="\n")
+    for name in arguments.sections or sections:
+        print(f"\n## {name}\n\n{sections[name].__doc__}\n")
+        sections[name](run)
+    for failure in run.failures:
+        print("ANSWERS DIFFER:", failure)
+    return bool(run.failures)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,52 @@
+"""Timing, checking and printing."""
+
+import statistics
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Run:
+    folder: Path | None
+    seed: int
+    is_dry: bool
+    failures: list = field(default_factory=list)
+
+    def time(self, work, budget=1.5):
+        """Return the least seconds of several calls after a warm-up, and the last result."""
+        if not self.is_dry:
+            time.sleep(0.25)  # The previous library's threads may still be spinning.
+        times = []
+        while len(times) < 2 or (not self.is_dry and sum(times) < budget and len(times) < 200):
+            start = time.perf_counter()
+            result = work()
+            times.append(time.perf_counter() - start)
+        return min(times), result
+
+    def check(self, agrees, what):
+        if not agrees:
+            self.failures.append(what)
+
+
+class Table:
+    """Prints Markdown, a row at a time."""
+
+    def __init__(self, *headings):
+        self.row(*headings)
+        self.row(*["---"] * len(headings))
+
+    def row(self, *cells):
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+
+
+def summarise(what, ratios, target):
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(
+            f"\n{what}: geometric mean {mean:.3f}, from {min(ratios):.3f} to {max(ratios):.3f}. Target: {target}."
+        )

@@ -1,0 +1,174 @@
+"""What the CPU backend promises beyond the contract: repeatability, and being a good guest."""
+
+import mmap
+import os
+import re
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from oracle import blobs
+
+from anyclust import config
+from anyclust.functional import kmeans
+from anyclust_cpu.processor import processor
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
+SMALL_FIT = """
+import sys
+from anyclust.functional import kmeans
+print(kmeans([[0], [1], [10], [11]], 2, init=[[0], [1]]).inertia, "numba" in sys.modules)
+"""
+
+
+def fingerprint(result):
+    return result.centres.tobytes(), result.labels.tobytes(), result.inertia_history.tobytes()
+
+
+@pytest.mark.parametrize(("shape", "k"), [((20_000, 4), 200), ((8000, 64), 100)])
+def test_any_number_of_threads_gives_the_same_bits(shape, k):
+    X, seen = np.random.default_rng(0).random(shape), set()
+    for threads in (1, 2, 8, 8, 3):
+        with config(threads=threads):
+            seen.add(fingerprint(kmeans(X, k, random_state=0, max_iter=30)))
+    assert len(seen) == 1
+
+
+def test_fits_from_several_threads_at_once():
+    X, _ = blobs(20_000, 5, 12, spread=0.3)
+
+    def fit(seed):
+        return fingerprint(kmeans(X, 12, random_state=seed))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(fit, range(12))) == list(map(fit, range(12)))
+
+
+@pytest.mark.parametrize("shape", [(400_000, 2), (30_000, 400)])
+def test_memory_beyond_the_input_follows_the_setting(shape):
+    X = np.asfortranarray(np.random.default_rng(0).integers(0, 255, shape, np.uint8))
+    kmeans(X[:3000], 64, max_iter=2)
+    tracemalloc.start()
+    with config(memory=2_000_000):
+        kmeans(X, 64, max_iter=2, random_state=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2_000_000 + 32 * len(X) + 4_000_000
+
+
+@posix_only
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.uint8])
+@pytest.mark.parametrize("d", [3, 5, 29])
+def test_nothing_is_read_beyond_either_end_of_the_input(dtype, d):
+    import ctypes
+
+    X, page = (blobs(4096, d, 8)[0] * 20 + 20).astype(dtype), mmap.PAGESIZE
+    size = -(-X.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    for guard in (0, page + size):
+        assert (
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + guard), ctypes.c_size_t(page), 0)
+            == 0
+        )
+    fenced = memory[page + size - X.nbytes : page + size].view(dtype).reshape(X.shape)
+    fenced[:] = X
+    for rows in (slice(5, None), slice(None, -5)):
+        assert_array_equal(
+            kmeans(fenced[rows], 8, random_state=0).labels, kmeans(X[rows], 8, random_state=0).labels
+        )
+
+
+@posix_only
+def test_a_forked_child_has_threads_of_its_own(run_python):
+    script = """
+import os, threading, warnings, numpy as np, anyclust
+X = np.random.default_rng(0).random((50_000, 4))
+with anyclust.config(threads=2):
+    expected = anyclust.functional.kmeans(X, 20, random_state=0).inertia
+    if os.fork() == 0:
+        same = anyclust.functional.kmeans(X, 20, random_state=0).inertia == expected
+        os._exit(0 if same and threading.active_count() == 2 else 1)
+print(os.wait()[1])
+"""
+    assert run_python("-c", script).strip() == "0"
+
+
+@posix_only
+def test_an_interrupt_ends_a_pass_that_would_take_hours(run_python):
+    script = """
+import signal, numpy as np
+from anyclust.functional import nearest
+centres = np.random.default_rng(0).random((30_000, 256), np.float32)
+nearest(centres[:500], centres)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.5)
+try:
+    nearest(np.broadcast_to(centres[0], (100_000_000, 256)), centres)
+except KeyboardInterrupt:
+    print(nearest(centres[:500], centres).indices[499, 0])
+"""
+    assert run_python("-c", script).strip() == "499"
+
+
+def test_the_cache_spares_numba_and_survives_damage_or_absence(run_python, tmp_path):
+    cache = tmp_path / "cache"
+    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "True"]
+    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "False"]
+    damaged = next(cache.glob("sums_report*"))
+    damaged.write_bytes(damaged.read_bytes()[:-99])
+    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "True"]
+    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(damaged / "no folder")).split() == [
+        "1.0",
+        "True",
+    ]
+
+
+ASSEMBLY = """
+import os, sys, llvmlite.binding as llvm
+from unittest import mock
+from anyclust_cpu.processor import processor
+_, triple, name, features = sys.argv
+with mock.patch.dict(os.environ, NUMBA_CPU_NAME=name, NUMBA_CPU_FEATURES=features):
+    wide = {"lanes": 16, "quantised": processor().pair_lanes > 0, "real": "float32"}
+from anyclust_cpu.kernels.compiler import build_module
+llvm.initialize_all_targets(), llvm.initialize_all_asmprinters()
+machine = llvm.Target.from_triple(triple).create_target_machine(cpu=name, features=features, opt=3)
+for kernel, constants in (("assign.assign", wide), ("narrow.assign", {"fixed_width": 0})):
+    print(machine.emit_assembly(build_module(kernel, tuple(constants.items()), "entry", machine)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("triple", "name", "features", "instructions"),
+    [
+        ("x86_64-unknown-linux-gnu", "znver4", "+avx512bw", [r"vpdpwssd.*zmm", r"vfmadd\w+ps.*zmm"]),
+        ("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512bw", [r"vpmaddwd.*zmm", r"vfmadd\w+ps.*zmm"]),
+        ("x86_64-unknown-linux-gnu", "haswell", "+avx2", [r"vpmaddwd.*ymm", r"vfmadd\w+ps.*ymm"]),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon", [r"fmla.*\.4s"]),
+    ],
+)
+def test_kernels_use_each_processors_vectors(run_python, triple, name, features, instructions):
+    assembly = run_python("-c", ASSEMBLY, triple, name, features)
+    assert [pattern for pattern in instructions if not re.search(pattern, assembly)] == []
+
+
+CONTRACT_WITH_TILES = """
+import sys, pytest, anyclust_cpu.processor as module
+lanes, rows, pairs = map(int, sys.argv[2:])
+real = module.processor()
+shaped = real._replace(register_lanes=lanes, tile_rows=rows, pair_lanes=real.pair_lanes * pairs)
+for loaded in [m for name, m in sys.modules.items() if name.startswith("anyclust_cpu.") and hasattr(m, "processor")]:
+    loaded.processor = lambda: shaped
+sys.exit(pytest.main([sys.argv[1], "-q", "-k", "kernels", "-p", "no:cacheprovider"]))
+"""
+
+
+@pytest.mark.parametrize("tiles", [(16, 8, 1), (8, 4, 1), (4, 4, 0)], ids=["AVX-512", "AVX2", "NEON"])
+def test_the_contract_holds_with_the_tile_shapes_of_other_processors(run_python, tiles):
+    if tiles[:2] == (processor().register_lanes, processor().tile_rows):
+        pytest.skip("the other tests run these")
+    contract = Path(__file__).parents[1] / "primitives" / "test_contract.py"
+    assert " passed" in run_python("-c", CONTRACT_WITH_TILES, contract, *tiles)
