@@ -36,9 +36,7 @@ def backend_of(X: object, device: str | None = None) -> str:
 
 def report() -> str:
     lines = [f"anyclust {anyclust.__version__} on Python {platform.python_version()}, {platform.platform()}"]
-    lines += [
-        f"{name} {found.version}" for name in _PACKAGES for found in [*metadata.distributions(name=name)][:1]
-    ]
+    lines += [f"{name} {found.version}" for name in _PACKAGES for found in [*metadata.distributions(name=name)][:1]]
     sample = HOST.full((1, 1), 0.0, "float32")
     lines.append(f"device cpu: {platform.machine()}, {thread_count()} threads, backend {backend_of(sample)}")
     try:

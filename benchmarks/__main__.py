@@ -14,15 +14,11 @@ FAMILIES = ["kmeans"]
 def processor_name():
     listing = Path("/proc/cpuinfo")
     lines = listing.read_text().splitlines() if listing.exists() else []
-    return next(
-        (line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor()
-    )
+    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks", description="Time anyclust beside its peers."
-    )
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time anyclust beside its peers.")
     parser.add_argument("family", choices=FAMILIES)
     parser.add_argument("sections", nargs="*", help="by default, all of the family's")
     parser.add_argument("--data", type=Path, help="a folder of .npz files, each with X and perhaps labels y")

@@ -82,11 +82,6 @@ def generated(run, kind, count):
     for position in range(1 if run.is_dry else count):
         n = d = k = np.inf
         while n * d > 6e7 or n * k * (d + 8) > (1e6 if run.is_dry else 6e9) or 10 * k > n:
-            n, d, k = (
-                np.exp(rng.uniform(np.log([1000, 2, 2]), np.log([5e6, 1536, 4096])))
-                .round()
-                .astype(int)
-                .tolist()
-            )
+            n, d, k = np.exp(rng.uniform(np.log([1000, 2, 2]), np.log([5e6, 1536, 4096]))).round().astype(int).tolist()
         dtype = (np.float32, np.float64)[position % 2]
         yield f"{kind} {dtype.__name__}", generate(kind, n, d, k, dtype, rng), k

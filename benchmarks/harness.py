@@ -16,7 +16,7 @@ class Run:
     def time(self, work, budget=1.5):
         """Return the least seconds of several calls after a warm-up, and the last result."""
         if not self.is_dry:
-            time.sleep(0.25)  # The previous library's threads may still be spinning.
+            time.sleep(0.15)  # The previous library's threads may still be spinning.
         times = []
         while len(times) < 2 or (not self.is_dry and sum(times) < budget and len(times) < 200):
             start = time.perf_counter()
@@ -47,6 +47,4 @@ def milliseconds(seconds):
 def summarise(what, ratios, target):
     if ratios:
         mean = statistics.geometric_mean(ratios)
-        print(
-            f"\n{what}: geometric mean {mean:.3f}, from {min(ratios):.3f} to {max(ratios):.3f}. Target: {target}."
-        )
+        print(f"\n{what}: geometric mean {mean:.3f}, from {min(ratios):.3f} to {max(ratios):.3f}. Target: {target}.")

@@ -27,10 +27,7 @@ REAL = [
     ("fashion-mnist", 10),
     ("fashion-mnist", 256),
 ]
-SIPU = [
-    f"sipu_{name}"
-    for name in ("s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "d31", "birch1", "birch2")
-]
+SIPU = [f"sipu_{name}" for name in ("s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "d31", "birch1", "birch2")]
 
 
 def describe(name, X, k):
@@ -42,9 +39,7 @@ def inertia(X, centres):
 
 
 def _lloyd_and_predict(run, cases, target):
-    table = Table(
-        "Data", "20 iterations, ms", "Fastest peer", "Speed-up", "predict, ms", "Fastest peer", "Speed-up"
-    )
+    table = Table("Data", "20 iterations, ms", "Fastest peer", "Speed-up", "predict, ms", "Fastest peer", "Speed-up")
     ratios = []
     for name, X, k in cases:
         rng = np.random.default_rng(run.seed)
@@ -88,9 +83,7 @@ def _fits(make, X, seeds):
     time.sleep(0.1)
     start = time.perf_counter()
     models = [make(random_state=seed).fit(X) for seed in seeds]
-    return (time.perf_counter() - start) / len(seeds), np.array(
-        [inertia(X, m.cluster_centers_) for m in models]
-    )
+    return (time.perf_counter() - start) / len(seeds), np.array([inertia(X, m.cluster_centers_) for m in models])
 
 
 def fits(run):
@@ -106,7 +99,7 @@ def fits(run):
     )
     rows = []
     for name, X, k in data.real(run, REAL[:-1]):
-        count = 2 if run.is_dry else int(np.clip(4e8 / (len(X) * k * (X.shape[1] + 16)), 10, 100))
+        count = 2 if run.is_dry else int(np.clip(4e8 / (len(X) * k * (X.shape[1] + 16)), 10, 60))
         seeds = range(run.seed, run.seed + count)
         KMeans(k, max_iter=2).fit(X)
         (peer_time, peer), (plain_time, plain), (default_time, default) = (
@@ -177,9 +170,7 @@ def small(run):
             fitting, models = run.time(
                 lambda make=make, X=X: [make(random_state=seed).fit(X) for seed in range(10)], 0.5
             )
-            times.append(
-                [fitting, *(run.time(partial(models[0].predict, np.resize(X, (m, d))))[0] for m in (1, 1000))]
-            )
+            times.append([fitting, *(run.time(partial(models[0].predict, np.resize(X, (m, d))))[0] for m in (1, 1000))])
         table.row(describe("blobs", X, k), *(f"{peer / ours:.1f}" for ours, peer in zip(*times, strict=True)))
 
 
@@ -209,9 +200,7 @@ def scale(run):
         Table("Data", "Memory, MB", "Allowed, MB", "Time over a tenth's"),
         np.random.default_rng(run.seed),
     )
-    for n, d, k in (
-        [(3000, 2, 5)] if run.is_dry else [(5_000_000, 2, 64), (2_000_000, 32, 256), (300_000, 512, 1024)]
-    ):
+    for n, d, k in [(3000, 2, 5)] if run.is_dry else [(5_000_000, 2, 64), (2_000_000, 32, 256), (300_000, 512, 1024)]:
         X = data.generate("blobs", n, d, k, np.float32, rng)
         per_iteration = []
         for part in (X[: n // 10], X):

@@ -14,11 +14,7 @@ parser.add_argument("photo", nargs="?", help="by default, a sample that comes wi
 parser.add_argument("output", nargs="?", default="photo-16-colours.png")
 arguments = parser.parse_args()
 
-photo = (
-    np.asarray(Image.open(arguments.photo).convert("RGB"))
-    if arguments.photo
-    else load_sample_image("china.jpg")
-)
+photo = np.asarray(Image.open(arguments.photo).convert("RGB")) if arguments.photo else load_sample_image("china.jpg")
 pixels = photo.reshape(-1, 3)
 
 seconds = []
@@ -31,10 +27,6 @@ picture = Image.fromarray(model.labels_.astype(np.uint8).reshape(photo.shape[:2]
 picture.putpalette(model.cluster_centers_.round().astype(np.uint8).tobytes())
 picture.save(arguments.output)
 
-print(
-    f"{len(pixels):,} pixels in 16 colours, off by {np.sqrt(model.inertia_ / pixels.size):.1f} of 255 (RMS)"
-)
-print(
-    f"fit: {seconds[1]:.3f} s (first in this process: {seconds[0]:.3f} s), backend: {anyclust.backend_of(pixels)}"
-)
+print(f"{len(pixels):,} pixels in 16 colours, off by {np.sqrt(model.inertia_ / pixels.size):.1f} of 255 (RMS)")
+print(f"fit: {seconds[1]:.3f} s (first in this process: {seconds[0]:.3f} s), backend: {anyclust.backend_of(pixels)}")
 print(f"saved {arguments.output}")

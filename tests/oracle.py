@@ -19,9 +19,7 @@ def assert_nearest(X, centres, labels):
 
 def assert_consistent(X, centres, labels, inertia, weights=1.0):
     assert_nearest(X, centres, labels)
-    np.testing.assert_allclose(
-        inertia, (squared_distances(X, centres).min(axis=1) * weights).sum(), rtol=1e-10
-    )
+    np.testing.assert_allclose(inertia, (squared_distances(X, centres).min(axis=1) * weights).sum(), rtol=1e-10)
 
 
 def lloyd(X, centres, iterations, weights=None):

@@ -44,9 +44,7 @@ def test_backends_import_only_core():
     for path in (ROOT / "backends").rglob("*.py"):
         own = path.relative_to(ROOT / "backends").parts[0]
         for name in imports(path):
-            assert not name[0].startswith("anyclust") or name[0] == own or name[:2] == ["anyclust", "core"], (
-                path
-            )
+            assert not name[0].startswith("anyclust") or name[0] == own or name[:2] == ["anyclust", "core"], path
 
 
 def test_functional_needs_neither_numba_nor_scikit_learn(run_python):
@@ -84,8 +82,6 @@ def test_the_index_example(run_python):
 
 def test_the_code_in_the_docs_runs(run_python):
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    blocks = [
-        code for page in pages for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
-    ]
+    blocks = [code for page in pages for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)]
     assert blocks
     run_python("-W", "error", "-c", "\n".join(blocks))

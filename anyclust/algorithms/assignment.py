@@ -47,9 +47,7 @@ def all_distances(rows: Rows, points: Array, geometry: Euclidean) -> Array:
 
 def inertia_of(rows: Rows, points: Array, geometry: Euclidean) -> float:
     xp = rows.space.xp
-    total = rows.reduce(
-        lambda block: Total(xp.sum(block.weighted(primitives.nearest(block, points)[1][:, 0])))
-    )
+    total = rows.reduce(lambda block: Total(xp.sum(block.weighted(primitives.nearest(block, points)[1][:, 0]))))
     (squares,) = rows.space.read(total.amount)
     if not math.isfinite(squares):
         raise explain_non_finite(rows)

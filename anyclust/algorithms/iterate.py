@@ -51,13 +51,9 @@ class Monitor:
 
     def report(self, phase: str, iteration: int, inertia: float, centres: Callable[[], Array]) -> None:
         if self._bar is not None:
-            self._bar.set_postfix_str(
-                f"start {self.start + 1}, {phase}, inertia {inertia:.6g}", refresh=False
-            )
+            self._bar.set_postfix_str(f"start {self.start + 1}, {phase}, inertia {inertia:.6g}", refresh=False)
             self._bar.update()
-        if self._callback is not None and self._callback(
-            Progress(self.start, phase, iteration, inertia, centres())
-        ):
+        if self._callback is not None and self._callback(Progress(self.start, phase, iteration, inertia, centres())):
             self.is_stopped = True
 
 

@@ -146,7 +146,5 @@ def _top_of(block: Block, scores: Array, count: int) -> TopRows:
     host = np.where(np.isnan(host), np.inf, host)
     last = np.partition(host, -min(count, block.n))[-min(count, block.n)]
     above = np.flatnonzero(host > last)
-    best = np.concatenate(
-        [above[np.argsort(-host[above], stable=True)], np.flatnonzero(host == last)[:count]]
-    )
+    best = np.concatenate([above[np.argsort(-host[above], stable=True)], np.flatnonzero(host == last)[:count]])
     return TopRows(count, host[best[:count]], best[:count] + block.first)

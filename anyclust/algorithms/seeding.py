@@ -74,27 +74,21 @@ def add_greedily(
             break
         candidates = rows.take(indices).exact()
         gains = _gains(rows, chosen, candidates)
-        winners = (
-            _best_of(gains) if wanted == 1 else _winners(chosen, candidates, gains, trials, rng)[:wanted]
-        )
+        winners = _best_of(gains) if wanted == 1 else _winners(chosen, candidates, gains, trials, rng)[:wanted]
         chosen = chosen.extended(rows, rows.space.take(candidates, winners))
     return chosen
 
 
 def _gains(rows: Rows, chosen: Chosen, candidates: Array) -> HostArray:
-    return to_host(
-        rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount
-    )
+    return to_host(rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount)
 
 
 def _best_of(gains: HostArray) -> HostArray:
     """Take the first of gains that are equal to rounding, so that every device takes the same."""
-    return (gains >= gains.max() * (1 - 1e-8)).argmax(keepdims=True)
+    return np.flatnonzero(gains >= gains.max() * (1 - 1e-8))[:1]
 
 
-def _winners(
-    chosen: Chosen, candidates: Array, gains: HostArray, trials: int, rng: np.random.Generator
-) -> HostArray:
+def _winners(chosen: Chosen, candidates: Array, gains: HostArray, trials: int, rng: np.random.Generator) -> HostArray:
     """Play several rounds with candidates that were drawn and scored before the first.
 
     A candidate stays with probability (its distance now) / (its distance when drawn), which makes

@@ -24,9 +24,7 @@ def settings() -> Settings:
 
 
 @contextmanager
-def config(
-    *, threads: int | None = None, memory: int | None = None, backend: str | None = None
-) -> Iterator[Settings]:
+def config(*, threads: int | None = None, memory: int | None = None, backend: str | None = None) -> Iterator[Settings]:
     """Change settings inside a ``with`` block, for this thread or task only.
 
     A setting that is left out keeps its current value.

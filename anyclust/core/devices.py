@@ -30,8 +30,7 @@ def cuda_space(index: int | None = None) -> Space:
         count = cupy.cuda.runtime.getDeviceCount()
     except RuntimeError as error:
         raise DeviceUnavailableError(
-            f"CuPy finds no working CUDA device ({error}). Install or update the NVIDIA driver, "
-            "or pass device='cpu'."
+            f"CuPy finds no working CUDA device ({error}). Install or update the NVIDIA driver, or pass device='cpu'."
         ) from error
     if (index or 0) >= count:
         raise DeviceUnavailableError(f"There is no device 'cuda:{index or 0}': this machine has {count}.")

@@ -28,9 +28,7 @@ def as_numbers(data: Any, name: str) -> Array:
     if isinstance(data, np.ndarray) and data.dtype.kind != "c":
         return data if data.dtype.kind in "biuf" else _parse_objects(data, name)
     if space_of(data).xp.isdtype(data.dtype, "complex floating"):
-        raise ValueError(
-            f"Complex data not supported: give the real and imaginary parts of {name} as columns."
-        )
+        raise ValueError(f"Complex data not supported: give the real and imaginary parts of {name} as columns.")
     return data
 
 

@@ -41,9 +41,7 @@ class ClusterSums:
     scatter: Array  # (k,) sum of w |x - c|^2
 
     def merge(self, later: "ClusterSums") -> "ClusterSums":
-        return ClusterSums(
-            self.weights + later.weights, self.offsets + later.offsets, self.scatter + later.scatter
-        )
+        return ClusterSums(self.weights + later.weights, self.offsets + later.offsets, self.scatter + later.scatter)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Assigner:
 
     def __init__(self, block: Block, points: HostArray, sums: HostArray | None = None) -> None:
         count, is_kept = len(points), sums is not None
-        is_narrow = block.d < NARROW_WIDTH and count <= _most_narrow_points(block.d, is_kept)
+        is_narrow = block.d <= NARROW_WIDTH and count <= _most_narrow_points(block.d, is_kept)
         source = describe(block, by_panel=is_narrow)
         if is_narrow:
             size = max(1 << (count - 1).bit_length(), PANEL)
@@ -37,11 +37,9 @@ class Assigner:
             size = _group_size(source, count, block.memo.budget) if is_kept else MOST_SPAN
         groups = -(-count // size)
         self._builder = ScreenBuilder(
-            source, count, _group_order(points, size) if is_kept and groups > 1 else None
+            source, count, _group_order(points, size) if is_kept and groups > 1 else None, is_narrow
         )
-        self._kernel = (
-            narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
-        )
+        self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
         self._points: HostArray | None = None
         self._survey: Neighbourhood | None = None
         chunk_rows = self._builder.chunk_rows(block.n)
@@ -97,7 +95,12 @@ class Assigner:
 
 
 def _most_narrow_points(width: int, is_kept: bool) -> int:
-    """The narrow kernel keeps one lower bound a row, and puts a point's number in a score's low bits."""
+    """Return up to how many points the narrow kernel is the quicker.
+
+    It has no int16 screen, keeps one lower bound a row, and puts a point's number in a score's low bits.
+    """
+    if width >= 24:
+        return 1024 // width
     return 4096 if not is_kept else 1024 if width <= 4 else 256
 
 

@@ -7,7 +7,7 @@ MOST_SPAN = 256  # points in one scan, so that a point's number fits in the low 
 QUANTISED_LENGTH = 32000.0  # rows and points are scaled to this length, so no int32 sum overflows
 SUM_LANES = 4
 COUNTER_STRIDE, FINISHED, SEEN = 8, 0, 1
-NARROW_WIDTH = 24  # rows with fewer columns can be read one to a lane
+NARROW_WIDTH = 64  # the most columns of rows that can be read one to a lane
 
 
 class Team(Record):

@@ -25,7 +25,8 @@ Reals: TypeAlias = Annotated[Pointer, "real"]  # of the type that the kernel's `
 Constant: TypeAlias = Annotated[Any, "constant"]
 
 CACHE_LINE = 64
-_address, _first_byte = ctypes.addressof, ctypes.c_char.from_buffer
+_address = ctypes.addressof
+_first_byte: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
 
 
 def address_of(array: HostArray | None) -> int:
@@ -59,9 +60,7 @@ class Record:
         kinds = {name: (get_args(hint) or [hint])[-1] for name, hint in inspect.get_annotations(cls).items()}
         cls.layout = {name: (position, kind) for position, (name, kind) in enumerate(kinds.items())}
         cls._encoders = {name: _encoder(kind) for name, kind in kinds.items()}
-        members = [
-            (name, ctypes.c_double if kind is float else ctypes.c_int64) for name, kind in kinds.items()
-        ]
+        members = [(name, ctypes.c_double if kind is float else ctypes.c_int64) for name, kind in kinds.items()]
         cls._storage = type(cls.__name__, (ctypes.Structure,), {"_fields_": members})
 
     def __init__(self, **fields: Any) -> None:

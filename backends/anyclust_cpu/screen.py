@@ -11,7 +11,6 @@ from anyclust_cpu import threads
 from anyclust_cpu.jobs import (
     MOST_CHUNK_ROWS,
     MOST_SPAN,
-    NARROW_WIDTH,
     QUANTISED_LENGTH,
     Preparation,
     Screen,
@@ -22,32 +21,32 @@ from anyclust_cpu.processor import PANEL, processor
 from anyclust_cpu.records import aligned_empty, round_up
 
 # Below this range, quantising a row costs more than it saves; above it, an int32 sum could overflow.
-_QUANTISED_WIDTHS = range(NARROW_WIDTH, 65_537)
+_QUANTISED_WIDTHS = range(24, 65_537)
 _SPAN_BYTES = 128 << 10
 _CHUNK_BYTES = 256 << 10
 _LEAST_SHARED_CELLS = 100_000
 _COMFORTABLE_LENGTHS = (1e-5, 1e12)
 
 
-def screen_constants(source: Source) -> dict[str, Any]:
+def screen_constants(source: Source, is_narrow: bool = False) -> dict[str, Any]:
     """Return what the kernels that use the tile engine are compiled for."""
     return {
         "real": source.real,
         "lanes": 16 if source.width >= _QUANTISED_WIDTHS.start else 8,
-        "quantised": source.width in _QUANTISED_WIDTHS and processor().pair_lanes > 0,
+        "quantised": source.width in _QUANTISED_WIDTHS and processor().pair_lanes > 0 and not is_narrow,
     }
 
 
 class ScreenBuilder:
     """Owns a screen's arrays, and refills them as the points move."""
 
-    def __init__(self, source: Source, count: int, order: HostArray | None = None) -> None:
+    def __init__(self, source: Source, count: int, order: HostArray | None = None, is_narrow: bool = False) -> None:
         width, slots = source.width, round_up(count, PANEL)
-        self.constants = screen_constants(source)
+        self.constants = screen_constants(source, is_narrow)
         quantised, lanes = self.constants["quantised"], self.constants["lanes"]
         stride, words = round_up(width, lanes), -(-width // 2) if quantised else width
         operand = (0.501 + 2.0**-8) * math.sqrt(width) / QUANTISED_LENGTH if quantised else 0.0
-        norm_terms = stride // lanes + 4
+        norm_terms = width if is_narrow else stride // lanes + 4
         # Float products are summed on top of the squared lengths, whose roundings then count as well.
         error = screen_error(
             product_terms=4 if quantised else width,
@@ -111,9 +110,7 @@ class ScreenBuilder:
         threads.run(self._prepare, job, scratch_bytes=4 * screen.stride)
         if not job.slots_per_task:
             job.slots_per_task = PANEL
-            threads.run(
-                self._prepare, job, screen.slots // PANEL, 6 * screen.slots * screen.width, 4 * screen.stride
-            )
+            threads.run(self._prepare, job, screen.slots // PANEL, 6 * screen.slots * screen.width, 4 * screen.stride)
             job.slots_per_task = 0
 
     def chunk_rows(self, rows: int) -> int:

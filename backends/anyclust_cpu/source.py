@@ -30,9 +30,7 @@ def _described(block: Block, by_panel: bool) -> Source:
     if by_panel:
         converter = _converter("convert.gather_panel", values.dtype, "float64")
     else:
-        converter = (
-            0 if is_ready and values.flags.aligned else _converter("convert.convert_row", values.dtype, real)
-        )
+        converter = 0 if is_ready and values.flags.aligned else _converter("convert.convert_row", values.dtype, real)
     return Source(
         values=values,
         count=block.n,

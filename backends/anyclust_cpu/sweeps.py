@@ -20,9 +20,9 @@ def is_worth_screening(block: Block, count: int) -> bool:
 
 
 def shorten(block: Block, points: HostArray, reach: HostArray) -> HostArray:
-    reach = contiguous(reach)
-    _sweep(block, points, SHORTEN, Sweep(kept=1, reach=reach))
-    return reach
+    shortened: HostArray = contiguous(reach)
+    _sweep(block, points, SHORTEN, Sweep(kept=1, reach=shortened))
+    return shortened
 
 
 def gains(block: Block, points: HostArray, reach: HostArray) -> HostArray:
@@ -33,16 +33,14 @@ def gains(block: Block, points: HostArray, reach: HostArray) -> HostArray:
 
 
 def rank(block: Block, points: HostArray, count: int) -> tuple[HostArray, HostArray]:
-    job = Sweep(
-        kept=count, reach=np.full((block.n, count), np.inf), labels=np.full((block.n, count), -1, np.int32)
-    )
+    job = Sweep(kept=count, reach=np.full((block.n, count), np.inf), labels=np.full((block.n, count), -1, np.int32))
     _sweep(block, points, RANK, job)
     return job.labels, job.reach
 
 
 def _is_narrow(block: Block, count: int, ending: int) -> bool:
     """Whether measuring every pair, with a row in each lane, beats screening."""
-    return ending != RANK and block.d < NARROW_WIDTH and count * (block.d - 4) < 600
+    return ending != RANK and block.d <= NARROW_WIDTH and count * (block.d - 4) < 600
 
 
 def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
@@ -64,9 +62,5 @@ def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
     if ending == GAIN:
         job.gains_stride = job.count + 8  # so that no two tasks share a cache line
         job.gains = np.zeros((tasks, job.gains_stride))
-    kernel = (
-        narrow_kernel("sweep", block.d)
-        if is_narrow
-        else load_kernel("sweep.sweep", **screen_constants(source))
-    )
+    kernel = narrow_kernel("sweep", block.d) if is_narrow else load_kernel("sweep.sweep", **screen_constants(source))
     threads.run(kernel, job, tasks=tasks, work=block.n * work, scratch_bytes=scratch)

@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ class SplitRows(ResidentRows):
     def __init__(self, block, is_forgetful=False, passes_are_dear=False):
         super().__init__(block)
         edges = [0, 1, block.n // 3, block.n // 3 + 130, block.n]
-        self.parts = [block.part(slice(*span)) for span in zip(edges, edges[1:], strict=False)]
+        self.parts = [block.part(slice(*span)) for span in pairwise(edges)]
         self.is_forgetful, self.passes_are_dear, self.passes = is_forgetful, passes_are_dear, 0
 
     def results(self, measure):

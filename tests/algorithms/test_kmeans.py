@@ -96,9 +96,7 @@ def test_init_may_be_a_function_which_may_take_the_weights():
 
 def test_restarts_keep_the_best():
     X, ends = blobs(900, 2, 30)[0], {}
-    result = kmeans(
-        X, 30, init="random", random_state=0, callback=lambda p: ends.update({p.start: p.inertia})
-    )
+    result = kmeans(X, 30, init="random", random_state=0, callback=lambda p: ends.update({p.start: p.inertia}))
     assert len(set(ends.values())) == 10
     assert result.inertia == pytest.approx(min(ends.values()))
 
@@ -106,9 +104,7 @@ def test_restarts_keep_the_best():
 def test_refinement_finds_every_group_where_one_start_does_not():
     X, groups = blobs(6000, 2, 60, spread=0.13)
     best = kmeans(X, 60, init=np.stack([X[groups == j].mean(axis=0) for j in range(60)])).inertia
-    refined, plain = (
-        [kmeans(X, 60, refine=r, random_state=s).inertia for s in range(8)] for r in ("auto", False)
-    )
+    refined, plain = ([kmeans(X, 60, refine=r, random_state=s).inertia for s in range(8)] for r in ("auto", False))
     assert max(refined) < 1.001 * best < 1.03 * best < np.median(plain)
 
 
@@ -116,9 +112,7 @@ def test_refinement_is_off_for_an_explicit_init_unless_asked_for(place):
     X, groups = blobs(400, 2, 9)
     start = X[groups < 2][:9]
     assert not same_partition(place.get(kmeans(place.put(X), 9, init=start).labels), groups)
-    assert same_partition(
-        place.get(kmeans(place.put(X), 9, init=start, refine=True, random_state=0).labels), groups
-    )
+    assert same_partition(place.get(kmeans(place.put(X), 9, init=start, refine=True, random_state=0).labels), groups)
 
 
 @pytest.mark.parametrize("max_iter", [1, 2, 5])
@@ -163,9 +157,9 @@ def test_only_verbose_prints(capsys):
 def test_cosine_ignores_length(place, d):
     rng = np.random.default_rng(0)
     groups = np.arange(600) % 3
-    X = (
-        (np.eye(d)[groups] + 0.05 * rng.standard_normal((600, d))) * 10.0 ** rng.uniform(-3, 3, (600, 1))
-    ).astype(np.float32)
+    X = ((np.eye(d)[groups] + 0.05 * rng.standard_normal((600, d))) * 10.0 ** rng.uniform(-3, 3, (600, 1))).astype(
+        np.float32
+    )
     result = kmeans(place.put(X), 3, metric="cosine", tol=0, random_state=0)
     centres, labels = place.get(result.centres), place.get(result.labels)
     unit = X / np.linalg.norm(X.astype(float), axis=1, keepdims=True)

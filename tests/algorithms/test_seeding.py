@@ -38,7 +38,5 @@ def test_batched_plus_plus_seeds_as_well_as_one_at_a_time():
     X, _ = blobs(2000, 2, 100, spread=0.1)
     ours = [seeding.plus_plus(ResidentRows(Block(X)), 100, np.random.default_rng(seed)) for seed in range(20)]
     peers = [kmeans_plusplus(X, 100, random_state=seed)[0] for seed in range(20)]
-    ours, peers = (
-        np.mean([squared_distances(X, c).min(axis=1).sum() for c in seeds]) for seeds in (ours, peers)
-    )
+    ours, peers = (np.mean([squared_distances(X, c).min(axis=1).sum() for c in seeds]) for seeds in (ours, peers))
     assert ours < 1.03 * peers

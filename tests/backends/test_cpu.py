@@ -69,16 +69,11 @@ def test_nothing_is_read_beyond_either_end_of_the_input(dtype, d):
     size = -(-X.nbytes // page) * page
     memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
     for guard in (0, page + size):
-        assert (
-            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + guard), ctypes.c_size_t(page), 0)
-            == 0
-        )
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + guard), ctypes.c_size_t(page), 0) == 0
     fenced = memory[page + size - X.nbytes : page + size].view(dtype).reshape(X.shape)
     fenced[:] = X
     for rows in (slice(5, None), slice(None, -5)):
-        assert_array_equal(
-            kmeans(fenced[rows], 8, random_state=0).labels, kmeans(X[rows], 8, random_state=0).labels
-        )
+        assert_array_equal(kmeans(fenced[rows], 8, random_state=0).labels, kmeans(X[rows], 8, random_state=0).labels)
 
 
 @posix_only

@@ -38,9 +38,7 @@ def test_bad_settings(bad):
         pass
 
 
-@pytest.mark.parametrize(
-    ("variable", "expected"), [("2", 2), ("3,1", 3), ("64", 6), ("0", 6), ("", 6), ("all", 6)]
-)
+@pytest.mark.parametrize(("variable", "expected"), [("2", 2), ("3,1", 3), ("64", 6), ("0", 6), ("", 6), ("all", 6)])
 def test_threads_follow_affinity_and_openmp(monkeypatch, variable, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(6)), raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", variable)
@@ -53,9 +51,7 @@ def test_blas_is_held_to_the_setting_and_restored_after_overlapping_fits():
 
     def fit(_):
         with config(threads=1, backend="portable"):
-            functional.kmeans(
-                blobs(200, 2, 3)[0], 3, refine=False, callback=lambda _: during.update(blas_threads())
-            )
+            functional.kmeans(blobs(200, 2, 3)[0], 3, refine=False, callback=lambda _: during.update(blas_threads()))
 
     before, during = blas_threads(), set()
     fit(0)

@@ -40,9 +40,7 @@ def test_methods_agree_with_each_other(place):
     model, weights = KMeans(4, random_state=0), np.arange(200.0)
     distances = place.get(model.fit_transform(place.put(X), sample_weight=weights))
     assert_allclose(distances, np.sqrt(squared_distances(X, place.get(model.cluster_centers_))), rtol=1e-6)
-    assert_array_equal(
-        distances.argmin(axis=1), place.get(model.fit_predict(place.put(X), sample_weight=weights))
-    )
+    assert_array_equal(distances.argmin(axis=1), place.get(model.fit_predict(place.put(X), sample_weight=weights)))
     assert model.score(place.put(X), sample_weight=weights) == pytest.approx(-model.inertia_)
     assert list(model.get_feature_names_out()) == [f"kmeans{j}" for j in range(4)]
 
@@ -75,9 +73,7 @@ def test_pipelines_searches_and_routing():
         weighted = KMeans(1).set_fit_request(sample_weight=True)
         make_pipeline(weighted).fit(X, sample_weight=GROUPS == 0)
     assert_allclose(weighted.cluster_centers_[0], X[GROUPS == 0].mean(axis=0), atol=1e-6)
-    assert GridSearchCV(KMeans(random_state=0), {"n_clusters": [1, 4]}).fit(X).best_params_ == {
-        "n_clusters": 4
-    }
+    assert GridSearchCV(KMeans(random_state=0), {"n_clusters": [1, 4]}).fit(X).best_params_ == {"n_clusters": 4}
 
 
 @pytest.mark.parametrize("library", [pd, pl])

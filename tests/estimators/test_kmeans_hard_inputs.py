@@ -112,9 +112,7 @@ def test_bad_data_is_named_and_leaves_the_model_as_it_was(place, init):
     assert_array_equal(place.get(model.fit(place.put(X)).labels_), labels)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "scale"), [("f4", 1e20), ("f4", 3e37), ("f4", 1e-30), ("f8", 1e150), ("f8", 1e-140)]
-)
+@pytest.mark.parametrize(("dtype", "scale"), [("f4", 1e20), ("f4", 3e37), ("f4", 1e-30), ("f8", 1e150), ("f8", 1e-140)])
 def test_extreme_magnitudes(place, dtype, scale):
     X = place.put((column(0, 1, 10, 11, dtype=float) * scale).astype(dtype))
     model = KMeans(2, random_state=0).fit(X)

@@ -12,7 +12,7 @@ from anyclust.core.block import Block, Memo
 from anyclust.primitives.dispatch import backend_name
 
 # Between them these reach the narrow and the wide kernels, with one group of bounds and with many.
-SHAPES = [(3001, 2, 37), (2500, 11, 5), (3000, 17, 300), (2100, 41, 7), (1900, 70, 150)]
+SHAPES = [(3001, 2, 37), (2500, 11, 5), (3000, 17, 300), (2100, 41, 7), (700, 130, 9), (1900, 70, 150)]
 DTYPES = [np.float32, np.float64]
 
 
@@ -40,9 +40,7 @@ def cases(request, place):
     """Each shape once, in types that alternate from one kind of data to the next."""
     types = DTYPES if place.space.wide is place.space else DTYPES[:1]
     turn = AWKWARD.index(request.param)
-    return [
-        Case(place, request.param, shape, types[(turn + i) % len(types)]) for i, shape in enumerate(SHAPES)
-    ]
+    return [Case(place, request.param, shape, types[(turn + i) % len(types)]) for i, shape in enumerate(SHAPES)]
 
 
 def test_labels_and_rankings(cases):
@@ -89,18 +87,14 @@ def test_seeding_passes_and_pairwise(cases):
         saved = np.maximum(expected[:, None] - case.squares, 0)
         near = case.weights @ ((case.squares < 1.01 * expected[:, None]) * expected[:, None])
         assert (abs(gains - case.weights @ saved) <= 1e-9 * near).all()
-        assert_allclose(
-            to_host(primitives.pairwise(case.block, case.put(case.points))), case.squares, rtol=1e-9
-        )
+        assert_allclose(to_host(primitives.pairwise(case.block, case.put(case.points))), case.squares, rtol=1e-9)
 
 
 @pytest.mark.parametrize("d", [1, 3, 15, 17, 1000, 4097])
 def test_odd_sizes(place, d):
     for k in (1, 2, 7, 65):
         case = Case(place, "normal", (131 if d > 100 else 9001, d, k), np.float32)
-        assert_array_equal(
-            to_host(primitives.labels(case.block, case.put(case.points))), case.squares.argmin(axis=1)
-        )
+        assert_array_equal(to_host(primitives.labels(case.block, case.put(case.points))), case.squares.argmin(axis=1))
         scatter = to_host(primitives.lloyd(case.block, case.put(case.points)).scatter)
         assert_allclose(scatter.sum(), case.weights @ case.squares.min(axis=1), rtol=1e-11)
 

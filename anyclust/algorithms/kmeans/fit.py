@@ -101,9 +101,7 @@ def _check_magnitude(lloyd: Lloyd, state: Clustering) -> None:
     """Refuse rows so small that all their squared distances vanish, and any labels would seem perfect."""
     space = lloyd.rows.space
     if state.squares < 1e-290 and 0 < space.read(space.xp.max(space.xp.abs(state.centres)))[0] < 1e-145:
-        raise ValueError(
-            "Squared distances underflow: the values of X are too small. Multiply X by a constant."
-        )
+        raise ValueError("Squared distances underflow: the values of X are too small. Multiply X by a constant.")
 
 
 def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> None:
@@ -115,6 +113,6 @@ def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> 
     else:
         cause = "X may have too few distinct rows" if state.is_done else "The fit stopped before it converged"
     warn(
-        f"Number of distinct clusters ({filled}) found smaller than n_clusters ({state.count}). {cause}.",
+        f"Number of distinct clusters ({filled}) found smaller than n_clusters ({state.k}). {cause}.",
         warning,
     )

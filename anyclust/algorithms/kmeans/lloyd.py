@@ -31,7 +31,7 @@ class Clustering(NamedTuple):
     history: tuple[float, ...] = ()  # `squares` after each iteration of the run that led here
 
     @property
-    def count(self) -> int:
+    def k(self) -> int:
         return int(self.centres.shape[0])
 
 
@@ -58,9 +58,7 @@ class Lloyd:
     def run(
         self, state: Clustering, stopping: Stopping, max_iter: int, observe: Callable[[int, Clustering], bool]
     ) -> Clustering:
-        return iterate(
-            lambda current: self._step(current, stopping), state._replace(history=()), max_iter, observe
-        )
+        return iterate(lambda current: self._step(current, stopping), state._replace(history=()), max_iter, observe)
 
     def means(self, state: Clustering) -> Array:
         """Return each cluster's mean; its centre if it is empty."""
@@ -86,9 +84,7 @@ class Lloyd:
     def without_empty(self, state: Clustering) -> Clustering:
         space, sums = self.rows.space, state.sums
         kept = np.flatnonzero(to_host(sums.weights) > 0)
-        centres, *parts = (
-            space.take(a, kept) for a in (state.centres, sums.weights, sums.offsets, sums.scatter)
-        )
+        centres, *parts = (space.take(a, kept) for a in (state.centres, sums.weights, sums.offsets, sums.scatter))
         return state._replace(centres=centres, sums=ClusterSums(*parts), has_empty=False)
 
     def _pass(self, centres: Array, *extra: Array) -> tuple[Clustering, list[float]]:
@@ -111,13 +107,11 @@ class Lloyd:
         new, (shift,) = self._pass(centres, xp.sum(steps))
         fall = state.squares - new.squares
         is_close = shift <= stopping.shift and fall <= stopping.gain * (new.squares + 1e-300)
-        if not is_close and (fall <= 1e-11 * new.squares or shift <= self.geometry.least_step * state.count):
+        if not is_close and (fall <= 1e-11 * new.squares or shift <= self.geometry.least_step * state.k):
             is_close = self._is_rounding(state, steps)
         # An empty cluster keeps the run going, unless no row was left to fill it.
         is_done = is_close and relocated is None and (state.has_empty or not new.has_empty)
-        return Clustering(
-            centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares)
-        )
+        return Clustering(centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares))
 
     def _is_rounding(self, state: Clustering, steps: Array) -> bool:
         """Whether every centre's squared step is within the rounding of its sums: no label has changed."""
@@ -127,13 +121,9 @@ class Lloyd:
     def _relocate(self, state: Clustering) -> Array | None:
         """Give empty clusters the rows that are farthest from their centres, and return all the means."""
         rows, space = self.rows, self.rows.space
-        weights, offsets, centres = (
-            to_host(a).copy() for a in (state.sums.weights, state.sums.offsets, state.centres)
-        )
+        weights, offsets, centres = (to_host(a).copy() for a in (state.sums.weights, state.sums.offsets, state.centres))
         empty = np.flatnonzero(weights == 0)
-        indices = farthest_rows(
-            rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0], len(empty)
-        )
+        indices = farthest_rows(rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0], len(empty))
         if not indices.size:
             return None
         taken = rows.take(indices)

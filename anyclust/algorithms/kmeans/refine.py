@@ -42,35 +42,31 @@ class Refiner:
 
     def refine(self, state: Clustering, stopping: Stopping) -> Clustering:
         """Return `state`, or the end of a Lloyd run with less inertia."""
-        if state.count == 1 or state.has_empty:
+        if state.k == 1 or state.has_empty:
             return state
-        best, extra = state, max(state.count // 5, 4)
+        best, extra = state, max(state.k // 5, 4)
         # Trials on few rows cost next to nothing, and one that nearly doubles the centres misses little.
-        misses_left = 3 if self._lloyd.rows.n < _FEW_ROWS else 1 if best.count <= extra + 1 else 2
+        misses_left = 3 if self._lloyd.rows.n < _FEW_ROWS else 1 if best.k <= extra + 1 else 2
         while misses_left and self._iterations_left > 1 and best.squares > 0:
             trial = self._trial(best, extra)
             gain = 1 - trial.squares / best.squares
-            if gain > 1e-9 and trial.count == best.count and not trial.has_empty:
+            if gain > 1e-9 and trial.k == best.k and not trial.has_empty:
                 best = trial
-            if best is not trial or gain < _WORTHWHILE_GAIN / max(best.count, 10):
+            if best is not trial or gain < _WORTHWHILE_GAIN / max(best.k, 10):
                 misses_left, extra = misses_left - 1, max(extra // 2, 4)
         if best is state or self._is_stopped:
             return best
         return self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), self._max_iter, self._observe)
 
     def _trial(self, best: Clustering, extra: int) -> Clustering:
-        lloyd, part = self._lloyd, 1 / max(best.count, 10)
+        lloyd, part = self._lloyd, 1 / max(best.k, 10)
         lloyd.rows.forget()
-        points = add_greedily(
-            lloyd.rows, Chosen(best.centres), best.count + extra, self._rng, per_new=1
-        ).points
+        points = add_greedily(lloyd.rows, Chosen(best.centres), best.k + extra, self._rng, per_new=1).points
         limit = min(_GROWN_ITERATIONS, self._iterations_left // 2)
         grown = lloyd.run(lloyd.start(points), Stopping(math.inf, _GROWN_GAIN * part), limit, self._spend)
         if self._is_stopped:
             return best
-        means = lloyd.rows.space.put(
-            _merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.count)
-        )
+        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
         start = lloyd.start(lloyd.geometry.centres(means, best.centres[: means.shape[0], :]))
 
         def is_decided(iteration: int, state: Clustering) -> bool:
@@ -92,9 +88,7 @@ def _merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
     while (surplus := len(means) - count) > 0:
         partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
         shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
-        costs = np.where(
-            partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares
-        )
+        costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
         cheapest = costs.argmin(axis=1)
         is_free, is_kept = np.ones((2, len(means)), bool)
         # Only the cheapest few at once, since a merge changes the costs around it.

@@ -54,9 +54,7 @@ def starting_centres(
         points = METHODS[automatic if init == "auto" else init](rows, count, rng)
         return lloyd.geometry.centres(points, points)
     if callable(init):
-        weighted = (
-            {"sample_weight": sample_weight} if "sample_weight" in inspect.signature(init).parameters else {}
-        )
+        weighted = {"sample_weight": sample_weight} if "sample_weight" in inspect.signature(init).parameters else {}
         init = init(X, count, random_state=np.random.RandomState(rng.integers(2**32)), **weighted)
     points = as_points(init, "init", rows.d, rows.space)
     if points.shape[0] != count:

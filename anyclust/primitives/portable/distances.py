@@ -67,9 +67,7 @@ def gains(block: Block, points: Array, reach: Array) -> Array:
     for rows, tile, distances, is_accurate in _by_product(block, points):
         savings, accurate[rows] = reach[rows][:, None] - distances, is_accurate
         totals += summed(tile, savings, (savings > 0) & is_accurate[:, None])
-    for indices, tile in chosen_tiles(
-        block, np.flatnonzero(~to_host(accurate)), 8 * points.shape[0] * block.d
-    ):
+    for indices, tile in chosen_tiles(block, np.flatnonzero(~to_host(accurate)), 8 * points.shape[0] * block.d):
         savings = wide.take(reach, indices)[:, None] - _by_differences(tile, points)
         totals += summed(tile, savings, savings > 0)
     return totals

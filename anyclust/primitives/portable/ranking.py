@@ -61,9 +61,7 @@ def _leaders(block: Block, points: Array, count: int) -> Array:
     unsure = np.flatnonzero(powers)
     for power in np.unique(powers[unsure]):
         batch = unsure[powers[unsure] == power]
-        found = replace_rows(
-            wide, found, batch, _settle(block, screen, points, batch, min(2 ** int(power), k), count)
-        )
+        found = replace_rows(wide, found, batch, _settle(block, screen, points, batch, min(2 ** int(power), k), count))
     return found
 
 

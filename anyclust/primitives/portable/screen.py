@@ -28,9 +28,7 @@ class Screen:
         limit = 120.0 if self._is_narrow else 1000.0
         scale = 2.0 ** -xp.where(xp.abs(exponent) < limit, exponent, xp.sign(exponent) * limit)
         self._origin, self._scale = (self._narrowed(a) if self._is_narrow else a for a in (origin, scale))
-        self._error = screen_error(
-            product_terms=block.d, norm_terms=block.d, operand=matmul_operand_error(block.space)
-        )
+        self._error = screen_error(product_terms=block.d, norm_terms=block.d, operand=matmul_operand_error(block.space))
         centred = centred * scale
         squares = xp.sum(centred * centred, axis=1)
         # A point too far to screen scores below all others and has no upper bound, so it is always a rival.

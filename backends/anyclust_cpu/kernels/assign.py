@@ -90,9 +90,7 @@ def _tighten(job: Assignment, state: _State, chunk: Chunk, listed: Pointer) -> N
     screen, apart = job.screen, state.reach
     for entry in range(list_rows(state.least, state.upper, state.rows, listed)):
         position = listed[entry]
-        apart[position] = pack_row(
-            job.source, screen, chunk, state.first, listed + entry, state.slots[position]
-        )
+        apart[position] = pack_row(job.source, screen, chunk, state.first, listed + entry, state.slots[position])
     for at in range(0, state.rows, PANEL):
         least, upper = load(state.least + at, PANEL), load(state.upper + at, PANEL)
         doubted = least <= upper
@@ -107,9 +105,7 @@ def _tighten(job: Assignment, state: _State, chunk: Chunk, listed: Pointer) -> N
 
 
 @compiled
-def _scan(
-    job: Assignment, state: _State, chunk: Chunk, listed: Pointer, start: int, stop: int, out: Pointer
-) -> None:
+def _scan(job: Assignment, state: _State, chunk: Chunk, listed: Pointer, start: int, stop: int, out: Pointer) -> None:
     """Score a tile of listed rows against a span. Write its least keys, next keys and least distances."""
     first = second = full(_NO_KEY, REGISTER, ROWS)
     slot, numbers = start, lane_numbers(PANEL)
@@ -145,9 +141,7 @@ def _scan_groups(job: Assignment, state: _State, chunk: Chunk, listed: Pointer, 
                 state.leader[position] = start + (key & _NUMBER) if low < best else leader
                 state.rival[position] = min(state.rival[position], found[ROOM + entry], max(low, best))
                 state.best[position] = min(low, best)
-                lower[position] = (
-                    distances[entry] if start == begin else min(distances[entry], lower[position])
-                )
+                lower[position] = distances[entry] if start == begin else min(distances[entry], lower[position])
             start = stop
 
 
@@ -211,16 +205,12 @@ def _challenge(job: Assignment, state: _State, chunk: Chunk, position: int, slot
     screen, exact = job.screen, pointer_to(np.float64, state.best)
     row, point = read_row(job.source, state.first + position, chunk.buffer), screen.order[slot]
     measured = distance(row, screen.points + point * screen.width, screen.width)
-    if measured < exact[position] or (
-        measured == exact[position] and point < screen.order[state.leader[position]]
-    ):
+    if measured < exact[position] or (measured == exact[position] and point < screen.order[state.leader[position]]):
         exact[position], state.leader[position] = measured, slot
 
 
 @compiled
-def _report(
-    job: Assignment, state: _State, chunk: Chunk, count: int, unsure: Pointer, unsure_count: int
-) -> None:
+def _report(job: Assignment, state: _State, chunk: Chunk, count: int, unsure: Pointer, unsure_count: int) -> None:
     screen, labels = job.screen, job.labels + state.first
     for position in range(count):
         labels[position] = screen.order[state.slots[position]]

@@ -45,9 +45,7 @@ def convert_row(source: Source, row: int, buffer: Pointer) -> None:
     is_packed = source.column_step == source.item_size
     for column in range(0, source.width, 8):
         place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
-        stored = (
-            load(place, 8) if is_packed and left >= 8 else load_strided(place, source.column_step, left, 8)
-        )
+        stored = load(place, 8) if is_packed and left >= 8 else load_strided(place, source.column_step, left, 8)
         store(out + column, _decode(source, stored, out) * scale)
 
 
@@ -58,8 +56,7 @@ def gather_panel(source: Source, first: int, scratch: Pointer) -> None:
     addresses, width, column = local(np.int64, PANEL), source.width, 0
     store(
         addresses,
-        convert(load(listed, PANEL), np.int64) * source.row_step
-        + address(source.values + first * source.row_step),
+        convert(load(listed, PANEL), np.int64) * source.row_step + address(source.values + first * source.row_step),
     )
     if width >= 4 and source.column_step == source.item_size:
         while column < width:

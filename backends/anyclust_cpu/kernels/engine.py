@@ -130,9 +130,7 @@ def score(screen: Screen, chunk: Chunk, listed: Pointer, slot: int) -> Vector:
                 units = spread(chunk.lengths, listed, 1, PANEL) * load(screen.units + slot, PANEL)
                 return floors + convert(products, np.float32) * units
     while True:
-        floors += spread(chunk.words + step, listed, screen.tile_stride, PANEL) * load(
-            panel + step * PANEL, PANEL
-        )
+        floors += spread(chunk.words + step, listed, screen.tile_stride, PANEL) * load(panel + step * PANEL, PANEL)
         step += 1
         if step == screen.words:
             return floors
@@ -177,5 +175,5 @@ def find_hits(
 @compiled
 def hit_at(word: int, index: int) -> tuple[int, int]:
     """Return the entry in the list and the slot from `start` of the first hit in `~masks[index]`."""
-    bit = np.uint32(64 * index + lowest_bit(word))
+    bit: int = (64 * index + lowest_bit(word)) & 0xFFFF  # so that LLVM divides by shifting
     return bit // PANEL % ROWS, bit // (PANEL * ROWS) * PANEL + bit % PANEL

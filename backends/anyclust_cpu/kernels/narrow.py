@@ -64,9 +64,7 @@ def _screen_panel(job: Assignment, panel: Pointer, words: Pointer, found: Pointe
     screen, number, width = job.screen, (1 << job.group_shift) - 1, job.source.fixed_width or job.source.width
     squares, column = full(np.float32(0), PANEL), 0
     while column < width:
-        moved = convert(
-            (load(panel + column * PANEL, PANEL) - screen.exact_origin[column]) * screen.scale, np.float32
-        )
+        moved = convert((load(panel + column * PANEL, PANEL) - screen.exact_origin[column]) * screen.scale, np.float32)
         store(words + column * PANEL, moved)
         squares, column = squares + moved * moved, column + 1
     floors = squares * (1 - screen.own_error) - TINY
@@ -89,7 +87,8 @@ def _screen_panel(job: Assignment, panel: Pointer, words: Pointer, found: Pointe
     store(pointer_to(np.int32, found), first & number)
     store(found + ROOM, root(limit) * GROW)
     store(found + 2 * ROOM, root(rival) * SHRINK)
-    return ~bits((limit < rival) & (squares < LARGEST) & (best > _UNUSABLE)) & (1 << PANEL) - 1
+    sure: int = bits((limit < rival) & (squares < LARGEST) & (best > _UNUSABLE))
+    return ~sure
 
 
 @compiled
@@ -156,9 +155,7 @@ def _list_doubted(job: Assignment, first: int, count: int, listed: Pointer, offs
     for at in range(0, rows, PANEL):
         present = lane_numbers(PANEL) < count - at
         store(offsets, convert(where(present, load(slots + at, PANEL), 0) << 4, np.int64))
-        drift, near_drift, far, nearest = unstack(
-            load_across(np.float32, offsets, address(job.neighbourhoods), 4)
-        )
+        drift, near_drift, far, nearest = unstack(load_across(np.float32, offsets, address(job.neighbourhoods), 4))
         high = (load(upper + at, PANEL) + drift) * GROW
         low = maximum(nearest - high, minimum(far - high, load(lower + at, PANEL) - near_drift))
         store(upper + at, where(present, high, np.nan))
@@ -237,9 +234,7 @@ def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
         panel = read_panel(job.source, first, minimum(lane_numbers(PANEL), count - 1), room)
         reach = load_first(job.reach + first, count, PANEL)
         if job.ending == GAIN:
-            weights = (
-                load_first(job.weights + first, count, PANEL) if is_set(job.weights) else full(1.0, PANEL)
-            )
+            weights = load_first(job.weights + first, count, PANEL) if is_set(job.weights) else full(1.0, PANEL)
             for point in range(job.count):
                 saved = reach - minimum(_distances(panel, job.points + point * width, width), reach)
                 store(sums + 4 * point, load(sums + 4 * point, 4) + fold(saved * weights, 4))

@@ -70,7 +70,7 @@ def prepare(job: Preparation, task: int, scratch: Pointer) -> None:
     for slot in range(task * job.slots_per_task, min((task + 1) * job.slots_per_task, screen.slots)):
         centred = screen.centred + slot * screen.stride
         words = pointer_to(np.float32, scratch) if screen.quantised else centred
-        square, drift = INFINITY, 0.0
+        square, drift = math.inf, 0.0
         if slot < screen.count:
             start = screen.order[slot] * screen.width
             point = screen.points + start

@@ -40,9 +40,7 @@ def move_rows(job: Summation, task: int, scratch: Pointer) -> None:
     source, table = job.source, job.tables + task * job.count * job.stride
     end = min((task + 1) * job.task_rows, source.count)
     for at in range(task * job.task_rows, end, PANEL):
-        word = bits(load(job.slots + at, PANEL) != load(job.summed + at, PANEL)) & (
-            (1 << min(end - at, PANEL)) - 1
-        )
+        word = bits(load(job.slots + at, PANEL) != load(job.summed + at, PANEL)) & ((1 << min(end - at, PANEL)) - 1)
         while word:
             index = at + lowest_bit(word)
             word &= word - 1

@@ -47,7 +47,7 @@ def _replace_top(distances: Pointer, labels: Pointer, size: int, measured: float
 @compiled
 def _sort_heap(distances: Pointer, labels: Pointer, size: int) -> None:
     for last in range(size - 1, 0, -1):
-        measured, label = distances[last], np.int64(labels[last])
+        measured, label = distances[last], labels[last]
         distances[last], labels[last] = distances[0], labels[0]
         _replace_top(distances, labels, last, measured, label)
 
@@ -87,14 +87,9 @@ def _sweep_chunk(
     start = 0
     while start < screen.count:
         # A ranking has no reach at first, so its early spans are short.
-        stop = min(
-            start + (min(max(start, PANEL), screen.span) if job.ending == RANK else screen.span), screen.count
-        )
+        stop = min(start + (min(max(start, PANEL), screen.span) if job.ending == RANK else screen.span), screen.count)
         for position in range(count):
-            limit = (
-                np.float32(job.reach[(first + position) * job.kept] * screen.scale * screen.scale) * GROW
-                + TINY
-            )
+            limit = np.float32(job.reach[(first + position) * job.kept] * screen.scale * screen.scale) * GROW + TINY
             limits[position] = limit if chunk.squares[position] < LARGEST else INFINITY
         for entry in range(0, count, ROWS):
             for index in range(find_hits(screen, chunk, listed + entry, start, stop, limits, masks)):
@@ -115,9 +110,7 @@ def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
     if is_set(job.screen):
         chunk = open_chunk(job.screen, job.chunk_rows, scratch, floats)
         for first in range(begin, end, job.chunk_rows):
-            _sweep_chunk(
-                job, task, first, min(job.chunk_rows, end - first), chunk, listed, floats + 3 * ROOM, masks
-            )
+            _sweep_chunk(job, task, first, min(job.chunk_rows, end - first), chunk, listed, floats + 3 * ROOM, masks)
     else:
         for row in range(begin, end):
             values = read_row(job.source, row, scratch)

@@ -65,9 +65,7 @@ def load_across(dtype: Any, addresses: Any, offset: Any, columns: Any) -> Any:
         vectors = [_concatenate(builder, runs[position::4]) for position in range(4)]
         for halves in (((0, 16, 1, 17), (2, 18, 3, 19)), ((0, 1, 16, 17), (2, 3, 18, 19))):
             masks = [[at + pick for at in range(0, PANEL, 4) for pick in picks] for picks in halves]
-            a, b, c, d = (
-                shuffle(builder, *pair, mask) for pair in (vectors[:2], vectors[2:]) for mask in masks
-            )
+            a, b, c, d = (shuffle(builder, x, y, mask) for x, y in (vectors[:2], vectors[2:]) for mask in masks)
             vectors = [a, c, b, d]
         return join_rows(builder, [a, b, c, d])
 
@@ -84,17 +82,12 @@ def unstack(tile: Any) -> Any:
 
 def _concatenate(builder: Any, parts: list[Any]) -> Any:
     while len(parts) > 1:
-        parts = [
-            shuffle(builder, a, b, range(2 * a.type.count))
-            for a, b in zip(parts[::2], parts[1::2], strict=True)
-        ]
+        parts = [shuffle(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
     return parts[0]
 
 
 def _registers(builder: Any, vector: Any, lanes: int = REGISTER) -> list[Any]:
-    return [
-        shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)
-    ]
+    return [shuffle(builder, vector, vector, range(at, at + lanes)) for at in range(0, vector.type.count, lanes)]
 
 
 @operation
@@ -107,9 +100,7 @@ def pair_products(a: Any, b: Any) -> Any:
             return operands[0].type(ir.Undefined)
         pairs = ir.VectorType(ir.IntType(16), 2 * lanes)
         parts = [
-            call_llvm(
-                builder, _PAIR_PRODUCTS[lanes], x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs)
-            )
+            call_llvm(builder, _PAIR_PRODUCTS[lanes], x.type, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
             for x, y in zip(*(_registers(builder, operand, lanes) for operand in operands), strict=True)
         ]
         return _concatenate(builder, parts)
@@ -131,10 +122,7 @@ def keep_two(first: Any, second: Any, keys: Any) -> Any:
     result = types.UniTuple(first, 2)
 
     def emit(context: Any, builder: Any, *values: Any) -> Any:
-        tiles = [
-            rows_of(context, builder, *pair, pair[1])
-            for pair in zip(values, (first, second, keys), strict=True)
-        ]
+        tiles = [rows_of(context, builder, *pair, pair[1]) for pair in zip(values, (first, second, keys), strict=True)]
         merged = []
         for low, next_low, row in zip(*tiles, strict=True):
             pair = low, next_low
@@ -166,10 +154,7 @@ def _interleave(builder: Any, a: _Pair, b: _Pair, run: int) -> _Pair:
     """Halve the lanes of two rows into one vector, in which they alternate in runs of `run` lanes."""
     kept = [lane + REGISTER * bool(lane & run) for lane in range(REGISTER)]
     crossed = [(lane ^ run) + REGISTER * bool(lane & run) for lane in range(REGISTER)]
-    sides = [
-        (shuffle(builder, a[0], b[0], picks), shuffle(builder, a[1], b[1], picks))
-        for picks in (kept, crossed)
-    ]
+    sides = [(shuffle(builder, a[0], b[0], picks), shuffle(builder, a[1], b[1], picks)) for picks in (kept, crossed)]
     return _merge(builder, *sides)
 
 

@@ -141,9 +141,7 @@ def _mangled(vector: Any) -> str:
 
 @operation
 def root(vector: Any) -> Any:
-    return lanewise(
-        lambda builder, a: call_llvm(builder, f"llvm.sqrt.{_mangled(a.type)}", a.type, a), [vector]
-    )
+    return lanewise(lambda builder, a: call_llvm(builder, f"llvm.sqrt.{_mangled(a.type)}", a.type, a), [vector])
 
 
 @operation
@@ -169,9 +167,7 @@ def _cast(name: str, vector: VectorType, target: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any, _: Any) -> Any:
         kind = context.get_value_type(VectorType(target, vector.lanes))
         rows = rows_of(context, builder, value, vector, vector)
-        return join_rows(
-            builder, [row if row.type == kind else getattr(builder, name)(row, kind) for row in rows]
-        )
+        return join_rows(builder, [row if row.type == kind else getattr(builder, name)(row, kind) for row in rows])
 
     return vector.of(target), emit
 
@@ -187,9 +183,7 @@ def full(value: Any, lanes: Any, rows: Any = None) -> Any:
 @operation
 def lane_numbers(lanes: Any) -> Any:
     count = lanes.literal_value
-    return VectorType(types.int32, count), lambda *_: ir.Constant(
-        ir.VectorType(I32, count), list(range(count))
-    )
+    return VectorType(types.int32, count), lambda *_: ir.Constant(ir.VectorType(I32, count), list(range(count)))
 
 
 def _place(builder: Any, pointer: Any, vector: Any) -> Any:
@@ -217,9 +211,7 @@ def load_first(pointer: Any, count: Any, lanes: Any) -> Any:
                 plain = builder.load(place, align=1), builder.block
             with tail:
                 lanes = ir.Constant(ir.VectorType(I32, shape.lanes), list(range(shape.lanes)))
-                mask = compare(
-                    builder, "<", lanes, repeat(builder, builder.trunc(available, I32), shape.lanes)
-                )
+                mask = compare(builder, "<", lanes, repeat(builder, builder.trunc(available, I32), shape.lanes))
                 name = f"llvm.masked.load.{_mangled(kind)}.p0"
                 masked = call_llvm(builder, name, kind, place, I32(1), mask, kind(None)), builder.block
         result = builder.phi(kind)
@@ -239,9 +231,7 @@ def load_strided(pointer: Any, step: Any, count: Any, lanes: Any) -> Any:
         result, last = context.get_value_type(shape)(ir.Undefined), builder.sub(available, I64(1))
         for lane in range(shape.lanes):
             position = builder.select(builder.icmp_signed("<", I64(lane), last), I64(lane), last)
-            place = builder.gep(
-                builder.bitcast(start, ir.IntType(8).as_pointer()), [builder.mul(position, stride)]
-            )
+            place = builder.gep(builder.bitcast(start, ir.IntType(8).as_pointer()), [builder.mul(position, stride)])
             value = builder.load(builder.bitcast(place, start.type), align=1)
             result = builder.insert_element(result, value, I32(lane))
         return result
@@ -323,6 +313,4 @@ def store_bits(pointer: Any, mask: Any) -> Any:
 @operation
 def bits(mask: Any) -> Any:
     """Return a mask as an integer, with lane 0 in the lowest bit."""
-    return types.int64, lambda _, builder, value: builder.zext(
-        builder.bitcast(value, ir.IntType(mask.lanes)), I64
-    )
+    return types.int64, lambda _, builder, value: builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), I64)
