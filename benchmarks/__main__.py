@@ -8,7 +8,7 @@ from anyclust.report import report
 
 from .harness import Run
 
-FAMILIES = ["kmeans"]
+FAMILIES = ["kmeans", "gpu-kmeans"]
 
 
 def processor_name():
@@ -25,7 +25,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="for generated shapes and for starts")
     parser.add_argument("--dry-run", action="store_true", help="toy sizes, to check that the benchmark works")
     arguments = parser.parse_intermixed_args()
-    sections = importlib.import_module(f".{arguments.family}", __package__).SECTIONS
+    sections = importlib.import_module("." + arguments.family.replace("-", "_"), __package__).SECTIONS
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(sections)}")
     run = Run(arguments.data, arguments.seed, arguments.dry_run)
@@ -34,7 +34,7 @@ def main():
         print(f"\n## {name}\n\n{sections[name].__doc__}\n")
         sections[name](run)
     for failure in run.failures:
-        print("ANSWERS DIFFER:", failure)
+        print("CHECK FAILED:", failure)
     return bool(run.failures)
 
 

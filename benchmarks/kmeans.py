@@ -195,7 +195,7 @@ def startup(run):
 
 
 def scale(run):
-    """Peak memory of a default fit beyond its float32 input, and time per iteration on ten times the rows (target: 12)."""
+    """Peak memory of a default fit beyond its input, and time per iteration on ten times the rows (target: 12)."""
     table, rng = (
         Table("Data", "Memory, MB", "Allowed, MB", "Time over a tenth's"),
         np.random.default_rng(run.seed),

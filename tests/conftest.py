@@ -12,13 +12,21 @@ from anyclust.core.devices import DeviceUnavailableError, cuda_space
 ROOT = Path(__file__).parent.parent
 
 
-def pytest_collection_modifyitems(items):
+def has_gpu():
     try:
         cuda_space()
     except DeviceUnavailableError:
-        for item in items:
-            if item.get_closest_marker("gpu"):
-                item.add_marker(pytest.mark.skip(reason="needs CuPy and a CUDA device"))
+        return False
+    return True
+
+
+if not has_gpu():
+    os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it when it is first imported.
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs CuPy and a CUDA device")
 
 
 @pytest.fixture(params=PLACES)

@@ -7,7 +7,7 @@ import numpy as np
 
 from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
-from anyclust.core.arrays import Array, space_of, to_host
+from anyclust.core.arrays import Array, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice
 from anyclust.rows import ResidentRows, Rows
@@ -43,7 +43,7 @@ class Cosine(Euclidean):
 
     def centres(self, means: Array, previous: Array) -> Array:
         xp = space_of(means).xp
-        lengths = xp.sqrt(xp.vecdot(means, means))[:, None]
+        lengths = xp.sqrt(squared_lengths(means))[:, None]
         # Rows that cancel out are served equally well by any direction.
         return xp.where(lengths > 1e-12, means / lengths, previous)
 

@@ -26,6 +26,10 @@ class Space:
         """Where float64 work on this space's data is done: here if possible, else on the host."""
         return self if self is HOST or _has_float64(self) else HOST
 
+    @property
+    def is_cuda(self) -> bool:
+        return bool(self.xp.__name__ == "array_api_compat.cupy")
+
     def put(self, array: Array, dtype: str | None = None) -> Array:
         """Return `array` in this space, copying only if its place or type differs."""
         if self is HOST:
@@ -34,7 +38,8 @@ class Space:
             host = to_host(array)
             native = np.dtype(dtype or host.dtype).newbyteorder("=")
             # Some libraries refuse negative strides or warn about read-only memory.
-            return self.xp.asarray(np.require(host, native, ["C", "W"]), device=self.device)
+            needs: Any = [] if self.is_cuda else ["C", "W"]
+            return self.xp.asarray(np.require(host, native, needs), device=self.device)
         return array if dtype is None else self.xp.astype(array, getattr(self.xp, dtype), copy=False)
 
     def full(self, shape: int | tuple[int, ...], value: float, dtype: str = "float64") -> Array:
@@ -103,11 +108,16 @@ def read_device(array: Array) -> HostArray:
     return np.from_dlpack(array, device="cpu")
 
 
+def squared_lengths(array: Array) -> Array:
+    """Sum the squares along the last axis. Only NumPy's `vecdot` is quick: CuPy's is a batch of tiny products."""
+    return np.vecdot(array, array) if isinstance(array, np.ndarray) else space_of(array).xp.sum(array * array, axis=-1)
+
+
 def result_dtype(array: Array) -> str:
     """Name the type of results: float32 where it holds every value of the input's type exactly."""
     xp = space_of(array).xp
-    if xp is np:
-        return "float32" if array.itemsize <= (4 if array.dtype.kind == "f" else 1) else "float64"
+    if isinstance(array.dtype, np.dtype):
+        return "float32" if array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 1) else "float64"
     if xp.isdtype(array.dtype, "integral"):
         return "float32" if xp.iinfo(array.dtype).bits == 8 else "float64"
     return "float32" if xp.isdtype(array.dtype, "bool") or xp.finfo(array.dtype).bits <= 32 else "float64"

@@ -1,7 +1,7 @@
 """The unit of data that a primitive works on."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from anyclust.core.arrays import Array, Space, space_of
 
@@ -65,3 +65,15 @@ class Block:
     def weighted(self, amounts: Array) -> Array:
         """Multiply one amount per row by that row's weight."""
         return amounts if self.weights is None else amounts * self.weights
+
+
+class LastLabels(NamedTuple):
+    """The memo of a Lloyd pass, which spares the pass that would label the same points again."""
+
+    points: Array
+    labels: Array
+
+    @staticmethod
+    def recall(block: Block, points: Array) -> Array | None:
+        last = block.memo.get(LastLabels)
+        return last.labels if last is not None and last.points is points else None

@@ -22,7 +22,10 @@ class Backend(Protocol):
         The lowest index wins a tie. A row with no finite distance gets -1.
         """
 
-    def nearest(self, block: Block, points: Array, count: int) -> tuple[Array, Array]:
+    def nearest(self, block: Block, points: Array) -> tuple[Array, Array]:
+        """Return ``rank(block, points, 1)``."""
+
+    def rank(self, block: Block, points: Array, count: int) -> tuple[Array, Array]:
         """Return indices (int32) and distances, each (n, count), ordered by distance, then index.
 
         A distance that is not finite comes last, as infinity.

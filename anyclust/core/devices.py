@@ -3,7 +3,9 @@
 import importlib
 import os
 import re
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,22 @@ def cuda_space(index: int | None = None) -> Space:
         ) from error
     if (index or 0) >= count:
         raise DeviceUnavailableError(f"There is no device 'cuda:{index or 0}': this machine has {count}.")
-    return Space(importlib.import_module("array_api_compat.cupy"), cupy.cuda.Device(index))
+    space = Space(importlib.import_module("array_api_compat.cupy"), cupy.cuda.Device(index))
+    _try_arithmetic(space)
+    return space
+
+
+@cache
+def _try_arithmetic(space: Space) -> None:
+    """CuPy can see a device and still lack the CUDA libraries that it compiles with."""
+    try:
+        with activated(space):
+            space.read(space.xp.sum(space.arange(2)))
+    except Exception as error:
+        raise DeviceUnavailableError(
+            f"CuPy cannot compute on cuda:{space.device.id} ({error}). Check that the CUDA toolkit that it was "
+            "built for is installed and that the device has free memory, or pass device='cpu'."
+        ) from error
 
 
 def cuda_names() -> list[str]:
@@ -42,10 +59,6 @@ def cuda_names() -> list[str]:
     cuda_space()
     runtime = importlib.import_module("cupy").cuda.runtime
     return [runtime.getDeviceProperties(index)["name"].decode() for index in range(runtime.getDeviceCount())]
-
-
-def is_cuda(space: Space) -> bool:
-    return bool(space.xp.__name__ == "array_api_compat.cupy")
 
 
 def choose_space(device: object, data: Space) -> Space:
@@ -58,7 +71,7 @@ def choose_space(device: object, data: Space) -> Space:
         return HOST
     if ":" in device:
         return cuda_space(int(device.removeprefix("cuda:")))
-    if is_cuda(data):
+    if data.is_cuda:
         return data
     try:
         return cuda_space()
@@ -70,10 +83,20 @@ def choose_space(device: object, data: Space) -> Space:
 
 def activated(space: Space) -> AbstractContextManager[Any]:
     """Make `space` current, since CuPy creates arrays on the current device whatever it is told."""
-    if not is_cuda(space):
-        return nullcontext()
-    context: AbstractContextManager[Any] = importlib.import_module("cupy").cuda.Device(space.device.id)
-    return context
+    return _on_cuda(space.device.id) if space.is_cuda else nullcontext()
+
+
+@contextmanager
+def _on_cuda(index: int) -> Iterator[None]:
+    cuda = importlib.import_module("cupy").cuda
+    try:
+        with cuda.Device(index):
+            yield
+    except cuda.memory.OutOfMemoryError as error:
+        raise MemoryError(
+            f"cuda:{index} has too little free memory ({error}) Free some, pass the data as float16 or "
+            "float32, lower anyclust.config(memory=...), or pass device='cpu'."
+        ) from error
 
 
 def native_view(array: Array) -> Array:
@@ -103,7 +126,7 @@ def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
         return home.put(array)
     if array.dtype == source.xp.float64 and home.wide is HOST:
         array = source.put(array, "float32")
-    if is_cuda(source) and "cuda" in str(home.device).lower() and not is_cuda(home):
+    if source.is_cuda and "cuda" in str(home.device).lower() and not home.is_cuda:
         return home.xp.asarray(home.xp.from_dlpack(array), device=home.device)
     with activated(home):
         return home.put(array)
@@ -111,7 +134,7 @@ def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
 
 def matmul_operand_error(space: Space) -> float:
     """Return the share by which a float32 matrix product in `space` may round its operands."""
-    if is_cuda(space):
+    if space.is_cuda:
         return 2.0**-10 if os.environ.get("CUPY_TF32", "0") != "0" else 0.0
     # These may use TF32 or bfloat16, by a setting that is the caller's to change.
     return 2.0**-7 if space.xp.__name__ in ("array_api_compat.torch", "jax.numpy") else 0.0

@@ -40,6 +40,11 @@ class ClusterSums:
     offsets: Array  # (k, d) sum of w (x - c)
     scatter: Array  # (k,) sum of w |x - c|^2
 
+    @staticmethod
+    def from_table(table: Array) -> "ClusterSums":
+        """Split rows of offsets, scatter and weight."""
+        return ClusterSums(table[:, -1], table[:, :-2], table[:, -2])
+
     def merge(self, later: "ClusterSums") -> "ClusterSums":
         return ClusterSums(self.weights + later.weights, self.offsets + later.offsets, self.scatter + later.scatter)
 

@@ -11,7 +11,9 @@ def labels(block: Block, points: Array) -> Array:
 
 
 def nearest(block: Block, points: Array, count: int = 1) -> tuple[Array, Array]:
-    return backend_for(block, "nearest").nearest(block, points, count)
+    if count > 1:
+        return backend_for(block, "rank").rank(block, points, count)
+    return backend_for(block, "nearest").nearest(block, points)
 
 
 def lloyd(block: Block, points: Array) -> ClusterSums:

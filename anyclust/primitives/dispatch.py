@@ -14,14 +14,20 @@ from anyclust.core.contract import Backend
 _BACKENDS = {
     "portable": ("anyclust.primitives.portable", "array_api_extra"),
     "cpu": ("anyclust_cpu", "numba"),
+    "cuda": ("anyclust_cuda", "triton"),
 }
 
 
 def backend_name(block: Block, primitive: str = "lloyd") -> str:
-    # No kernel reads long doubles.
-    if settings().backend == "auto" and block.space is HOST and block.values.dtype.char != "g":
-        return _or_portable("cpu", primitive)
-    return "portable"
+    if settings().backend == "portable":
+        return "portable"
+    return _or_portable(kernels_for(block), primitive)
+
+
+def kernels_for(block: Block) -> str:
+    if block.space is HOST:
+        return "portable" if block.values.dtype.char == "g" else "cpu"  # No kernel reads long doubles.
+    return "cuda" if block.space.is_cuda else "portable"
 
 
 def backend_for(block: Block, primitive: str) -> Backend:
@@ -42,4 +48,9 @@ def _is_installed(name: str) -> bool:
 
 @cache
 def _load(name: str) -> Backend:
-    return cast(Backend, importlib.import_module(_BACKENDS[name][0]))
+    module = importlib.import_module(_BACKENDS[name][0])
+    if name == "cuda":
+        from anyclust.primitives.checked import Checked
+
+        return cast(Backend, Checked(module))
+    return cast(Backend, module)

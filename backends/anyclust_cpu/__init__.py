@@ -11,7 +11,7 @@ from anyclust_cpu.source import contiguous
 from anyclust_cpu.sums import LloydState
 from anyclust_cpu.sweeps import gains, is_worth_screening, rank, shorten
 
-__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "shorten"]
+__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]
 
 
 def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:
@@ -38,8 +38,8 @@ def labels(block: Block, points: HostArray) -> HostArray:
     return rank(block, points, 1)[0][:, 0] if _is_small(block, points) else _label(block, points, None)
 
 
-def nearest(block: Block, points: HostArray, count: int) -> tuple[HostArray, HostArray]:
-    if count > 1 or _is_small(block, points):
-        return rank(block, points, count)
+def nearest(block: Block, points: HostArray) -> tuple[HostArray, HostArray]:
+    if _is_small(block, points):
+        return rank(block, points, 1)
     distances = np.empty((block.n, 1))
     return _label(block, points, distances)[:, None], distances

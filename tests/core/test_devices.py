@@ -1,5 +1,10 @@
+import importlib
 import pickle
+import re
 import sys
+from contextlib import nullcontext
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,8 +12,10 @@ from numpy.testing import assert_array_equal
 from oracle import blobs
 
 from anyclust import KMeans
-from anyclust.core.devices import DeviceUnavailableError, native_view
+from anyclust.core.arrays import Space
+from anyclust.core.devices import DeviceUnavailableError, activated, native_view
 
+ROOT = Path(__file__).parents[2]
 X, _ = blobs(300, 3, 4)
 
 
@@ -80,3 +87,29 @@ def test_data_on_a_device_that_is_not_current():
         assert cupy.cuda.Device().id == 0
     with pytest.raises(DeviceUnavailableError, match="no device"):
         labels(X, device=f"cuda:{last + 1}")
+
+
+def test_a_missing_driver_names_the_mend(monkeypatch):
+    runtime = pytest.importorskip("cupy").cuda.runtime
+    monkeypatch.setattr(runtime, "getDeviceCount", mock.Mock(side_effect=runtime.CUDARuntimeError(35)))
+    with pytest.raises(DeviceUnavailableError, match="Install or update the NVIDIA driver"):
+        labels(X, device="cuda")
+    assert_array_equal(labels(X, device="auto"), labels(X))
+
+
+def test_running_out_of_device_memory_names_the_mend(monkeypatch):
+    cuda = pytest.importorskip("cupy").cuda
+    monkeypatch.setattr(cuda, "Device", nullcontext)
+    space = Space(importlib.import_module("array_api_compat.cupy"), mock.Mock(id=1))
+    with pytest.raises(MemoryError, match=r"cuda:1 has too little free memory.*device='cpu'"), activated(space):
+        raise cuda.memory.OutOfMemoryError(8, 4)
+
+
+def test_cupy_has_every_array_function_that_the_source_calls():
+    pytest.importorskip("cupy")
+    source = "".join(
+        path.read_text("utf-8") for part in ("anyclust", "backends") for path in (ROOT / part).rglob("*.py")
+    )
+    names = set(re.findall(r"\bxp\.(\w+)", source))
+    assert len(names) > 20
+    assert [name for name in names if not hasattr(importlib.import_module("array_api_compat.cupy"), name)] == []

@@ -1,5 +1,7 @@
 """Every backend against one oracle."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -127,5 +129,5 @@ def test_a_small_memory_setting_changes_no_label(place):
 
 
 def test_which_backend_serves(place):
-    expected = {"kernels": "cpu"}.get(place.name, "portable")
+    expected = {"kernels": "cpu", "cupy": "cuda" if find_spec("triton") else "portable"}.get(place.name, "portable")
     assert backend_name(Block(place.put(np.zeros((2, 2), np.float32)))) == expected

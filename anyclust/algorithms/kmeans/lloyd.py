@@ -12,7 +12,7 @@ from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import Euclidean
 from anyclust.algorithms.iterate import iterate
 from anyclust.algorithms.sampling import farthest_rows
-from anyclust.core.arrays import Array, to_host
+from anyclust.core.arrays import Array, squared_lengths, to_host
 from anyclust.core.statistics import ClusterSums
 from anyclust.rows import Rows
 
@@ -76,9 +76,9 @@ class Lloyd:
         shares = sums.weights / weight
         gaps = self.means(state)
         moves = gaps - state.centres
-        within = xp.sum(sums.scatter) / weight - xp.sum(shares * xp.vecdot(moves, moves))
+        within = xp.sum(sums.scatter) / weight - xp.sum(shares * squared_lengths(moves))
         gaps -= xp.sum(shares[:, None] * gaps, axis=0)
-        (total,) = self.rows.space.read(within + xp.sum(shares * xp.vecdot(gaps, gaps)))
+        (total,) = self.rows.space.read(within + xp.sum(shares * squared_lengths(gaps)))
         return total / self.rows.d if math.isfinite(total) else 0.0
 
     def without_empty(self, state: Clustering) -> Clustering:
@@ -103,7 +103,7 @@ class Lloyd:
         relocated = self._relocate(state) if state.has_empty else None
         centres = self.geometry.centres(self.means(state) if relocated is None else relocated, state.centres)
         steps = centres - state.centres
-        steps = xp.vecdot(steps, steps)
+        steps = squared_lengths(steps)
         new, (shift,) = self._pass(centres, xp.sum(steps))
         fall = state.squares - new.squares
         is_close = shift <= stopping.shift and fall <= stopping.gain * (new.squares + 1e-300)

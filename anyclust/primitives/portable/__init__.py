@@ -1,7 +1,7 @@
 """Every primitive in plain Array API code. None waits for the device inside a loop over tiles."""
 
 from anyclust.primitives.portable.distances import gains, pairwise
-from anyclust.primitives.portable.ranking import labels, nearest, shorten
+from anyclust.primitives.portable.ranking import labels, nearest, rank, shorten
 from anyclust.primitives.portable.sums import lloyd
 
-__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "shorten"]
+__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]

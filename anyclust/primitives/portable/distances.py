@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from anyclust.core.arrays import Array, to_host
+from anyclust.core.arrays import Array, squared_lengths, to_host
 from anyclust.core.block import Block
+from anyclust.core.frame import central_point
 from anyclust.core.rounding import FLOAT64_ROUNDOFF, screen_error
 from anyclust.core.tiling import tiles
 from anyclust.primitives.portable.rework import chosen_tiles, replace_rows
-from anyclust.primitives.portable.screen import central_point
 
 _RELATIVE_ERROR = 1e-10
 
@@ -19,10 +19,10 @@ def _by_product(block: Block, points: Array) -> Iterator[tuple[slice, Block, Arr
     xp, origin = block.space.wide.xp, central_point(points)
     error = screen_error(product_terms=block.d, norm_terms=block.d, roundoff=FLOAT64_ROUNDOFF).merged
     centred = points - origin
-    factors, point_squares = (-2 * centred).T, xp.vecdot(centred, centred)
+    factors, point_squares = (-2 * centred).T, squared_lengths(centred)
     for rows, tile in tiles(block, 8 * max(points.shape[0], block.d)):
         values = tile.exact() - origin
-        squares = xp.vecdot(values, values)[:, None] + point_squares
+        squares = squared_lengths(values)[:, None] + point_squares
         distances = values @ factors
         distances += squares
         squares *= error / _RELATIVE_ERROR
@@ -31,7 +31,7 @@ def _by_product(block: Block, points: Array) -> Iterator[tuple[slice, Block, Arr
 
 def _by_differences(tile: Block, points: Array) -> Array:
     gaps = tile.exact()[:, None, :] - points
-    return tile.space.wide.xp.vecdot(gaps, gaps)
+    return squared_lengths(gaps)
 
 
 def pairwise(block: Block, points: Array, dtype: str, root: bool) -> Array:

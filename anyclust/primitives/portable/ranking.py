@@ -1,34 +1,28 @@
 """Nearest points: screen every row, then measure exactly wherever the screen leaves rivals."""
 
 import math
-from typing import NamedTuple
 
 import array_api_extra as xpx
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, Space, to_host
-from anyclust.core.block import Block
+from anyclust.core.arrays import Array, HostArray, Space, squared_lengths, to_host
+from anyclust.core.block import Block, LastLabels
 from anyclust.core.rounding import LARGEST_SQUARE
 from anyclust.core.tiling import tiles
 from anyclust.primitives.portable.rework import chosen_tiles, replace_rows
 from anyclust.primitives.portable.screen import Screen
 
 
-class LastLabels(NamedTuple):
-    """The memo of a Lloyd pass, which spares the pass that would label the same points again."""
-
-    points: Array
-    labels: Array
-
-
 def labels(block: Block, points: Array) -> Array:
-    last = block.memo.get(LastLabels)
-    if last is not None and last.points is points:
-        return last.labels
-    return _leaders(block, points, 1)[:, 0]
+    known = LastLabels.recall(block, points)
+    return _leaders(block, points, 1)[:, 0] if known is None else known
 
 
-def nearest(block: Block, points: Array, count: int) -> tuple[Array, Array]:
+def nearest(block: Block, points: Array) -> tuple[Array, Array]:
+    return rank(block, points, 1)
+
+
+def rank(block: Block, points: Array, count: int) -> tuple[Array, Array]:
     wide, found = block.space.wide, _leaders(block, points, count)
     distances = wide.full((block.n, count), 0.0)
     for rows, tile in tiles(block, 8 * block.d * count):
@@ -84,7 +78,7 @@ def _measure(tile: Block, points: Array, indices: Array) -> Array:
     listed = xp.reshape(xp.where(indices < 0, 0, indices), (-1,))
     gaps = xp.reshape(xp.take(points, listed, axis=0), (*indices.shape, -1))
     gaps -= tile.exact()[:, None, :]
-    distances = xp.vecdot(gaps, gaps)
+    distances = squared_lengths(gaps)
     return xp.where((distances < math.inf) & (indices >= 0), distances, math.inf)
 
 

@@ -2,34 +2,22 @@
 
 import math
 
-from anyclust.core.arrays import Array, result_dtype, space_of
+from anyclust.core.arrays import Array, squared_lengths
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
+from anyclust.core.frame import choose_frame, is_centred_in_float32
 from anyclust.core.rounding import LARGEST_SQUARE, UNDERFLOW, screen_error
-
-
-def central_point(points: Array) -> Array:
-    """Return a median of a few points. A mean would follow one far point, and blur all the others."""
-    sample = points[:: -(-points.shape[0] // 9), :]
-    return space_of(points).xp.sort(sample, axis=0)[sample.shape[0] // 2, :]
 
 
 class Screen:
     def __init__(self, block: Block, points: Array) -> None:
         self._space, wide = block.space, block.space.wide
         xp = wide.xp
-        # Narrow rows are centred in float32, about an origin that float32 holds exactly.
-        self._is_narrow = block.scales is None and result_dtype(block.values) == "float32"
-        origin = central_point(points)
-        if self._is_narrow:
-            origin = wide.put(wide.put(origin, "float32"), "float64")
-        centred = points - origin
-        exponent = xp.floor(xp.log2(xp.max(xp.abs(centred)) + 1e-300)) - 20
-        limit = 120.0 if self._is_narrow else 1000.0
-        scale = 2.0 ** -xp.where(xp.abs(exponent) < limit, exponent, xp.sign(exponent) * limit)
+        self._is_narrow = is_centred_in_float32(block)
+        origin, scale = choose_frame(block, points, 20)
         self._origin, self._scale = (self._narrowed(a) if self._is_narrow else a for a in (origin, scale))
         self._error = screen_error(product_terms=block.d, norm_terms=block.d, operand=matmul_operand_error(block.space))
-        centred = centred * scale
+        centred = (points - origin) * scale
         squares = xp.sum(centred * centred, axis=1)
         # A point too far to screen scores below all others and has no upper bound, so it is always a rival.
         usable = squares < LARGEST_SQUARE
@@ -48,7 +36,7 @@ class Screen:
         centred = self._narrowed(centred)
         scores = centred @ self._factors
         scores += self._floors
-        return scores, self._space.xp.vecdot(centred, centred)
+        return scores, squared_lengths(centred)
 
     def count_rivals(self, scores: Array, squares: Array, leaders: Array) -> Array:
         """Count, per row, the points that may be as near as one of its (m, count) `leaders`."""

@@ -1,10 +1,10 @@
 """The Lloyd pass. The standard has no scatter-add, so sums by label are matrix products."""
 
-from anyclust.core.arrays import Array, Space
-from anyclust.core.block import Block
+from anyclust.core.arrays import Array, Space, squared_lengths
+from anyclust.core.block import Block, LastLabels
 from anyclust.core.statistics import ClusterSums
 from anyclust.core.tiling import tiles
-from anyclust.primitives.portable.ranking import LastLabels, labels
+from anyclust.primitives.portable.ranking import labels
 
 _RUN = 32
 
@@ -16,11 +16,11 @@ def lloyd(block: Block, points: Array) -> ClusterSums:
     for rows, tile in tiles(block, 8 * max(block.d + 2, 2 * _RUN, k // _RUN)):
         owners = xp.where(found[rows] < 0, 0, found[rows])
         gaps = tile.exact() - xp.take(points, owners, axis=0)
-        terms = xp.concat([gaps, xp.vecdot(gaps, gaps)[:, None], wide.full((tile.n, 1), 1.0)], axis=1)
+        terms = xp.concat([gaps, squared_lengths(gaps)[:, None], wide.full((tile.n, 1), 1.0)], axis=1)
         if tile.weights is not None:
             terms *= tile.weights[:, None]
         table += sum_by_label(wide, terms, owners, k)
-    return ClusterSums(table[:, -1], table[:, :-2], table[:, -2])
+    return ClusterSums.from_table(table)
 
 
 def sum_by_label(space: Space, terms: Array, owners: Array, count: int) -> Array:

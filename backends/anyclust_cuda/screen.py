@@ -1,0 +1,62 @@
+"""Laying points out for the tile engine."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from anyclust.core.arrays import Array
+from anyclust.core.frame import choose_frame
+from anyclust.core.rounding import UNDERFLOW, screen_error
+from anyclust_cuda.compiler import Aligned, Fixed
+from anyclust_cuda.kernels.prepare import prepare
+from anyclust_cuda.launcher import Launcher
+from anyclust_cuda.tiles import SLOT_MULTIPLE, columns_for
+
+_ENTRY_EXPONENT = 6  # leaves float16 room for rows that lie far beyond the points
+_SLOTS_PER_PROGRAM = 16
+
+
+@dataclass
+class _Frame:
+    """A memo. Any frame gives right labels, and choosing one takes many launches, so it is seldom renewed."""
+
+    values: Array = None  # the scale, then the origin
+    uses: int = 0
+
+
+def screen_of(launcher: Launcher, points: Array) -> tuple[Any, ...]:
+    """Return the engine's `screen` argument, which lives as long as `launcher`."""
+    count, width = points.shape
+    columns = columns_for(width, launcher.architecture)
+    slots, stride = -(-count // SLOT_MULTIPLE) * SLOT_MULTIPLE, -(-width // columns) * columns
+    if columns > 16:
+        # Tensor cores truncate as they add. Below 2^-14, float16 errs by up to 2^-25 whatever the size,
+        # which the operand's second term and `tiny` cover between them.
+        error = screen_error(product_terms=4 * width, norm_terms=width, operand=2.0**-11 + 2.0**-14)
+        dtype, tiny = "float16", width * 2.0**-34
+    else:
+        error, dtype, tiny = screen_error(product_terms=width, norm_terms=width), "float32", UNDERFLOW
+    screen = (
+        launcher.dense(points),
+        int(count),
+        launcher.dense(_frame(launcher, points)),
+        Aligned(launcher.scratch(slots * stride, dtype)),
+        Aligned(stride),
+        Aligned(launcher.scratch(slots, np.float32)),
+        Aligned(launcher.scratch(slots, np.float32)),
+        error.merged,
+        tiny,
+    )
+    launcher.launch(prepare, (slots // _SLOTS_PER_PROGRAM,), *screen, int(width), Fixed(_SLOTS_PER_PROGRAM))
+    return screen
+
+
+def _frame(launcher: Launcher, points: Array) -> Array:
+    block, xp = launcher.block, launcher.space.xp
+    frame = block.memo.get(_Frame) or block.memo.keep(_Frame())
+    frame.uses += 1
+    if frame.uses.bit_count() == 1:
+        origin, scale = choose_frame(block, points, _ENTRY_EXPONENT)
+        frame.values = xp.concat([xp.reshape(scale, (1,)), origin])
+    return frame.values
