@@ -26,7 +26,7 @@ def columns_for(width: int, architecture: int) -> int:
 
 
 def screening_tiles(block: Block, architecture: int) -> Tiles:
-    rows = 128 if architecture >= 80 and is_centred_in_float32(block) else 64
+    rows = 128 if architecture >= 80 and is_centred_in_float32(block) and block.d <= 128 else 64
     return Tiles(rows, 64 if architecture >= 80 else 32, columns_for(block.d, architecture), 8)
 
 

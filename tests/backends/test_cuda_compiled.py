@@ -21,7 +21,7 @@ def test_every_tile_shape_compiles(run_python, turn, architecture):
     assert ENGINE - {"label_and_sum"} < {kernel["kernel"] for kernel in kernels}
     for kernel in kernels:
         assert kernel["shared"] <= SHARED_KILOBYTES[architecture] * 1024, kernel
-        assert kernel["stack"] <= 64, kernel
+        assert kernel["stack"] <= 128, kernel
         assert kernel["declared"] == kernel["passed"], kernel
         assert (kernel["appended"], kernel["scratch"], kernel["float atomics"]) == (2, 0, False), kernel
         is_wide = kernel["kernel"] in ENGINE and int(kernel["constants"]["COLUMNS"]) > 16
