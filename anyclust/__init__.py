@@ -7,13 +7,19 @@ if TYPE_CHECKING:
     from anyclust import functional
     from anyclust.core.config import config
     from anyclust.estimators.kmeans import KMeans
+    from anyclust.estimators.mixture import GaussianMixture
     from anyclust.report import backend_of
 
 __version__ = "0.1.0"
-__all__ = ["KMeans", "backend_of", "config", "functional"]
+__all__ = ["GaussianMixture", "KMeans", "backend_of", "config", "functional"]
 
 # Imported on first use, so that `functional` never brings in scikit-learn.
-_HOMES = {"KMeans": "estimators.kmeans", "backend_of": "report", "config": "core.config"}
+_HOMES = {
+    "GaussianMixture": "estimators.mixture",
+    "KMeans": "estimators.kmeans",
+    "backend_of": "report",
+    "config": "core.config",
+}
 
 
 def __getattr__(name: str) -> Any:

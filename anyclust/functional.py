@@ -1,19 +1,28 @@
 """Plain functions, for use inside other software. They do not import scikit-learn."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from anyclust.algorithms.assignment import nearest_points
 from anyclust.algorithms.geometry import geometry_of
-from anyclust.algorithms.iterate import Progress
-from anyclust.algorithms.kmeans import KMeansOptions, KMeansResult, fit_kmeans
+from anyclust.algorithms.iterate import Callback
+from anyclust.algorithms.kmeans import KMeansOptions, KMeansProgress, KMeansResult, fit_kmeans
+from anyclust.algorithms.mixture import MixtureOptions, MixtureProgress, MixtureResult, fit_mixture
 from anyclust.core.arrays import Array
 from anyclust.core.checks import Seed, check_integer
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_points, home_of
 from anyclust.rows import open_rows
 
-__all__ = ["KMeansResult", "Nearest", "Progress", "kmeans", "nearest"]
+__all__ = [
+    "KMeansProgress",
+    "KMeansResult",
+    "MixtureProgress",
+    "MixtureResult",
+    "Nearest",
+    "gaussian_mixture",
+    "kmeans",
+    "nearest",
+]
 
 
 class Nearest(NamedTuple):
@@ -37,7 +46,7 @@ def kmeans(
     metric: str = KMeansOptions.metric,
     empty: str = KMeansOptions.empty,
     refine: bool | str = KMeansOptions.refine,
-    callback: Callable[[Progress], object] | None = KMeansOptions.callback,
+    callback: Callback = KMeansOptions.callback,
     device: str | None = None,
 ) -> KMeansResult:
     """Cluster the rows of `X` by k-means. The parameters are those of `anyclust.KMeans`.
@@ -53,6 +62,42 @@ def kmeans(
         n_clusters, init, n_init, max_iter, tol, verbose, random_state, metric, empty, refine, callback
     )
     return fit_kmeans(X, sample_weight, device, options, UserWarning)
+
+
+def gaussian_mixture(
+    X: Any,
+    n_components: int | str = MixtureOptions.n_components,
+    *,
+    sample_weight: Any = None,
+    covariance_type: str = MixtureOptions.covariance_type,
+    tol: float = MixtureOptions.tol,
+    reg_covar: float | str = MixtureOptions.reg_covar,
+    max_iter: int = MixtureOptions.max_iter,
+    n_init: int = MixtureOptions.n_init,
+    init_params: str = MixtureOptions.init_params,
+    weights_init: Any = None,
+    means_init: Any = None,
+    precisions_init: Any = None,
+    random_state: Seed = MixtureOptions.random_state,
+    verbose: int = MixtureOptions.verbose,
+    assignment: str = MixtureOptions.assignment,
+    max_components: int = MixtureOptions.max_components,
+    callback: Callback = MixtureOptions.callback,
+    device: str | None = None,
+) -> MixtureResult:
+    """Fit a mixture of Gaussians to the rows of `X`. The parameters are those of `anyclust.GaussianMixture`.
+
+    Examples
+    --------
+    >>> from anyclust import functional
+    >>> result = functional.gaussian_mixture([[0], [2], [100], [106]], 2, random_state=0)
+    >>> sorted(result.means[:, 0].tolist())
+    [1.0, 103.0]
+    """
+    model = (n_components, covariance_type, tol, reg_covar, max_iter, n_init)
+    start = (init_params, weights_init, means_init, precisions_init, random_state)
+    options = MixtureOptions(*model, *start, verbose, assignment, max_components, callback)
+    return fit_mixture(X, sample_weight, device, options, UserWarning)
 
 
 def nearest(

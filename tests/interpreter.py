@@ -1,6 +1,7 @@
 """A stand-in for a GPU: Triton's interpreter over host memory, made as unforgiving as hardware."""
 
 import os
+import warnings
 from contextlib import contextmanager
 from unittest import mock
 
@@ -51,7 +52,7 @@ class Interpreter(HostDevice):
     def launch(self, variant, grid, arguments):
         super().launch(variant, grid, arguments)
         assert all(0 < size < 65536 for size in grid[1:]) and grid[0] > 0  # noqa: PT018
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             variant.kernel[grid](*self.unwrapped(arguments))
 
     def unwrapped(self, argument):

@@ -63,5 +63,7 @@ def _at_unit_length(block: Block, name: str) -> Block:
         raise explain_non_finite(ResidentRows(block))
     if least < np.finfo(np.float64).tiny:
         row = block.first + int(to_host(wide.xp.argmin(squares)))
-        raise ValueError(f"{name} has no length at row {row}, so its cosine is undefined. Drop rows of zeros.")
+        raise ValueError(
+            f"{name} has no length at row {row}, so its cosine is undefined. Drop rows of zeros; scale up tiny ones."
+        )
     return replace(block, scales=squares**-0.5)

@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import fields
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+
 from anyclust.core.arrays import Array
+from anyclust.core.checks import ParameterTypeError, check_integer
+
+Callback = Callable[[Any], object] | None
+T = TypeVar("T")
 
 
 class State(Protocol):
@@ -16,49 +22,34 @@ class State(Protocol):
 S = TypeVar("S", bound=State)
 
 
-@dataclass(frozen=True)
-class Progress:
-    """What a callback is told after each iteration.
-
-    Attributes
-    ----------
-    start : int
-        Which of the `n_init` starts is running, from 0.
-    phase : str
-        ``"lloyd"``, or ``"refine"`` for a trial, which may have extra centres and may be rejected.
-    iteration : int
-        Counts from 1 in each run of iterations.
-    inertia : float
-        Of all rows, at `centres`.
-    centres : array of shape (k, n_features)
-        A copy, in the input's array library.
-    """
-
-    start: int
-    phase: str
-    iteration: int
-    inertia: float
-    centres: Array
+def check_watching(verbose: object, callback: object) -> None:
+    if not isinstance(verbose, bool | np.bool_):
+        check_integer("verbose", verbose, least=0)
+    if callback is not None and not callable(callback):
+        raise ParameterTypeError(f"callback must be a function or None, not {callback!r}.")
 
 
 class Monitor:
     """Shows a progress bar, calls the callback, and remembers whether that asked to stop."""
 
-    def __init__(self, callback: Callable[[Progress], object] | None = None, bar: Any = None) -> None:
+    def __init__(self, callback: Callback = None, bar: Any = None) -> None:
         self._callback, self._bar = callback, bar
         self.start = 0
         self.is_stopped = False
 
-    def report(self, phase: str, iteration: int, inertia: float, centres: Callable[[], Array]) -> None:
+    def report(self, record: type, phase: str, iteration: int, objective: float, model: Callable[[], Array]) -> bool:
+        """Return whether to stop. The fields of `record` are the start and the other arguments, in order."""
         if self._bar is not None:
-            self._bar.set_postfix_str(f"start {self.start + 1}, {phase}, inertia {inertia:.6g}", refresh=False)
+            name = fields(record)[3].name.replace("_", " ")
+            self._bar.set_postfix_str(f"start {self.start + 1}, {phase}, {name} {objective:.6g}", refresh=False)
             self._bar.update()
-        if self._callback is not None and self._callback(Progress(self.start, phase, iteration, inertia, centres())):
+        if self._callback is not None and self._callback(record(self.start, phase, iteration, objective, model())):
             self.is_stopped = True
+        return self.is_stopped
 
 
 @contextmanager
-def monitored(title: str, verbose: bool, callback: Callable[[Progress], object] | None) -> Iterator[Monitor]:
+def monitored(title: str, verbose: int, callback: Callback) -> Iterator[Monitor]:
     if not verbose:
         yield Monitor(callback)
         return
@@ -77,7 +68,7 @@ def iterate(step: Callable[[S], S], state: S, max_iter: int, observe: Callable[[
     return state
 
 
-def best_of(starts: int, run: Callable[[], S], loss: Callable[[S], float], monitor: Monitor) -> S:
+def best_of(starts: int, run: Callable[[], T], loss: Callable[[T], float], monitor: Monitor) -> T:
     """Return the run of least loss. A later one must win by more than rounding, so that devices agree."""
     best = run()
     for monitor.start in range(1, starts):

@@ -54,9 +54,16 @@ class Chosen:
 
 def draw_by_weight(rows: Rows, rng: np.random.Generator) -> HostArray:
     """Draw the index of one row."""
-    if not rows.is_weighted:
-        return (rng.random(1) * rows.n).astype(np.int64)
-    return _draw(rows, lambda block: block.weights, rng.random(1))
+    return _at_shares_of_weight(rows, rng.random(1))
+
+
+def spaced_by_weight(rows: Rows, count: int) -> HostArray:
+    """Return up to `count` indices at equal steps of weight."""
+    return np.unique(_at_shares_of_weight(rows, (np.arange(count) + 0.5) / count))
+
+
+def _at_shares_of_weight(rows: Rows, shares: HostArray) -> HostArray:
+    return _draw(rows, lambda block: block.weights, shares) if rows.is_weighted else (shares * rows.n).astype(np.int64)
 
 
 def draw_by_distance(rows: Rows, chosen: Chosen, count: int, rng: np.random.Generator) -> HostArray:

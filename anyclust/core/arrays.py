@@ -2,7 +2,6 @@
 
 import importlib
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,7 +23,14 @@ class Space:
     @property
     def wide(self) -> "Space":
         """Where float64 work on this space's data is done: here if possible, else on the host."""
-        return self if self is HOST or _has_float64(self) else HOST
+        return self if self.has_float64 else HOST
+
+    @property
+    def has_float64(self) -> bool:
+        if self is HOST or self.is_cuda:
+            return True
+        # Asked each time, since JAX's answer follows a setting.
+        return "float64" in self.xp.__array_namespace_info__().dtypes(device=self.device, kind="real floating")
 
     @property
     def is_cuda(self) -> bool:
@@ -83,11 +89,6 @@ def library_of(array: object) -> str:
     """Name the package that defines an array's type. That imports nothing, and works for subclasses."""
     packages = [kind.__module__.partition(".")[0].removesuffix("lib") for kind in type(array).__mro__]
     return next((name for name in packages if name in ("cupy", "torch", "jax")), packages[0])
-
-
-@cache
-def _has_float64(space: Space) -> bool:
-    return "float64" in space.xp.__array_namespace_info__().dtypes(device=space.device, kind="real floating")
 
 
 def to_host(array: Array) -> HostArray:

@@ -43,6 +43,15 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def check_enough_rows(rows: int, name: str, wanted: int) -> None:
+    if rows < wanted:
+        raise ValueError(f"n_samples={rows} should be >= {name}={wanted}. Ask for fewer, or pass more rows.")
+
+
 def check_seed(random_state: object) -> np.random.Generator:
     """Return the host generator that makes every random draw of a call."""
     if isinstance(random_state, np.random.RandomState):

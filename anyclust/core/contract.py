@@ -10,6 +10,7 @@ from typing import Protocol
 
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
+from anyclust.core.gaussians import Gaussians, GaussianSums, RowDensities
 from anyclust.core.statistics import ClusterSums
 
 
@@ -42,3 +43,13 @@ class Backend(Protocol):
 
     def pairwise(self, block: Block, points: Array, dtype: str, root: bool) -> Array:
         """Return all (n, k) distances, or their square roots, rounded to `dtype`."""
+
+    def gaussian(self, block: Block, model: Gaussians, products: int, is_hard: bool) -> GaussianSums:
+        """Sum the rows by responsibility. With NO_PRODUCTS only the log likelihood is summed.
+
+        If `is_hard`, a row belongs to its likeliest component alone, and is scored by that alone.
+        A row with no finite density spoils the log likelihood likewise.
+        """
+
+    def log_densities(self, block: Block, model: Gaussians, dtype: str | None) -> RowDensities:
+        """Return probabilities too if they have a `dtype`. A row with no finite density scores NaN."""

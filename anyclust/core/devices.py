@@ -12,7 +12,7 @@ import numpy as np
 
 from anyclust.core.arrays import HOST, Array, Space, library_of, space_of
 
-_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+_DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED = 1, 2, 3
 
 
 class DeviceUnavailableError(RuntimeError):
@@ -102,14 +102,14 @@ def _on_cuda(index: int) -> Iterator[None]:
 def native_view(array: Array) -> Array:
     """See a PyTorch or JAX array as a NumPy or CuPy array, with no copy, where its device allows."""
     if library_of(array) == "torch":
-        array = array.detach()
+        array = array.detach().resolve_neg()
     elif library_of(array) != "jax":
         return array
     if "bfloat16" in str(array.dtype):  # Neither NumPy nor CuPy has it.
         array = space_of(array).put(array, "float32")
     kind, index = array.__dlpack_device__()
-    if kind == _DLPACK_CPU:
-        return np.from_dlpack(array)
+    if kind in (_DLPACK_CPU, _DLPACK_PINNED):
+        return np.asarray(array)
     if kind == _DLPACK_CUDA:
         space = cuda_space(index)
         with activated(space):
@@ -124,7 +124,7 @@ def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
         array = source.put(array, dtype)
     if home is HOST or source == home:
         return home.put(array)
-    if array.dtype == source.xp.float64 and home.wide is HOST:
+    if array.dtype == source.xp.float64 and not home.has_float64:
         array = source.put(array, "float32")
     if source.is_cuda and "cuda" in str(home.device).lower() and not home.is_cuda:
         return home.xp.asarray(home.xp.from_dlpack(array), device=home.device)

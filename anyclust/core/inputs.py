@@ -7,6 +7,8 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, space_of, to_host
 from anyclust.core.devices import native_view
 
+_LARGEST = {name: float(np.finfo(name).max) for name in ("float32", "float64")}
+
 
 def home_of(data: object) -> Space:
     """Return the space that results go to: that of an array, and the host for anything else."""
@@ -17,14 +19,17 @@ def home_of(data: object) -> Space:
 def as_numbers(data: Any, name: str) -> Array:
     """Return an array of real numbers. One that is already an array is not copied."""
     if type(data) is not np.ndarray:
-        if hasattr(data, "tocsr"):
-            raise TypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray().")
+        if hasattr(data, "tocsr") or "sparse" in str(getattr(data, "layout", "")):
+            raise TypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray() or .to_dense().")
         if hasattr(data, "__dask_graph__"):
             raise TypeError(f"{name} is a Dask collection. Load it into memory with .compute().")
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
             place = _name_cell(np.argwhere(np.ma.getmaskarray(data))[0])
             raise ValueError(f"{name} has a masked value at {place}. Drop or fill missing values first.")
-        data = _as_host_array(data, name) if home_of(data) is HOST else native_view(data)
+        try:
+            data = _as_host_array(data, name) if home_of(data) is HOST else native_view(data)
+        except BufferError as error:
+            raise TypeError(f"{name} must be a dense array on a single device ({error}).") from error
     if isinstance(data, np.ndarray) and data.dtype.kind != "c":
         return data if data.dtype.kind in "biuf" else _parse_objects(data, name)
     if space_of(data).xp.isdtype(data.dtype, "complex floating"):
@@ -87,15 +92,26 @@ def check_finite(array: Array, name: str) -> None:
         raise non_finite_error(name, host[index], index)
 
 
-def as_points(data: object, name: str, width: int, space: Space) -> Array:
+def as_points(data: object, name: str, width: int, space: Space, dtype: str = "float64") -> Array:
     """Return finite float64 points in `space`, each with `width` columns."""
     points = space.put(as_matrix(data, name), "float64")
     if points.shape[1] != width:
         raise ValueError(
             f"The shape of {name}, {tuple(points.shape)}, does not match the number of features of X, {width}."
         )
-    check_finite(points, name)
+    check_magnitude(points, name, dtype)
     return points
+
+
+def check_magnitude(points: Array, name: str, dtype: str) -> None:
+    """Refuse points that `dtype` cannot hold, or so small that all squared distances would vanish."""
+    space = space_of(points)
+    (largest,) = space.read(space.xp.max(space.xp.abs(points)))
+    if not largest <= _LARGEST[dtype]:
+        check_finite(points, name)
+        raise ValueError(f"{name} has a value of size {largest:.3g}, which overflows X's type, {dtype}.")
+    if 0 < largest < 1e-145:
+        raise ValueError(f"Squared distances underflow: the values of {name} are too small. Multiply by a constant.")
 
 
 def as_weights(sample_weight: object, count: int, space: Space) -> Array | None:

@@ -1,25 +1,44 @@
 """What every estimator shares: input bookkeeping, devices and pickling."""
 
-from typing import Any
+from contextlib import AbstractContextManager
+from dataclasses import fields
+from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from anyclust.core.arrays import HOST, Array, to_host
 from anyclust.core.checks import warn
-from anyclust.core.devices import DeviceUnavailableError, choose_space
+from anyclust.core.devices import DeviceUnavailableError, choose_space, native_view
 from anyclust.core.inputs import as_matrix, home_of
 from anyclust.estimators.frames import frame_as_array
+from anyclust.rows import Rows, open_rows
+
+T = TypeVar("T")
 
 
 class Estimator(BaseEstimator):
     device: str | None
 
+    def _options(self, kind: type[T]) -> T:
+        """Return the parameters that a dataclass of options has fields for, checked by it."""
+        return kind(**{field.name: getattr(self, field.name) for field in fields(cast(Any, kind))})
+
+    def _require_fit(self, attribute: str) -> None:
+        if not hasattr(self, attribute):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+
+    def _open_for_use(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
+        return open_rows(self._checked_array(X), sample_weight, self._device_for_use())
+
     def _as_array(self, X: Any) -> Array:
         """Return `X` as an array in the library that results go to."""
-        X = frame_as_array(X)
-        return as_matrix(X) if home_of(X) is HOST else X
+        array = frame_as_array(X)
+        if array is not X:  # Bad column names are refused now, not after the fit.
+            validate_data(BaseEstimator(), X, skip_check_array=True)
+        return as_matrix(array) if home_of(array) is HOST else array
 
     def _record_columns(self, X: Any, array: Array) -> None:
         """Note the columns' names and number. It is a fit's last step, so that a failed fit changes nothing."""
@@ -49,7 +68,7 @@ class Estimator(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """Pickle arrays as NumPy's, so that a model opens where its array library is missing."""
         state = super().__getstate__()
-        return {name: value if home_of(value) is HOST else to_host(value) for name, value in state.items()}
+        return {name: value if home_of(value) is HOST else to_host(native_view(value)) for name, value in state.items()}
 
 
 _warned_of_device: WeakSet[Estimator] = WeakSet()

@@ -1,23 +1,22 @@
 """The k-means estimator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
 from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 
 from anyclust.algorithms.assignment import all_distances, inertia_of, label_rows
 from anyclust.algorithms.geometry import geometry_of
-from anyclust.algorithms.iterate import Progress
+from anyclust.algorithms.iterate import Callback
 from anyclust.algorithms.kmeans import KMeansOptions, fit_kmeans
 from anyclust.core.arrays import Array
 from anyclust.core.checks import Seed, check_choice, check_flag
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_points, home_of
 from anyclust.estimators.base import Estimator
-from anyclust.rows import Rows, open_rows
+from anyclust.rows import Rows
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
@@ -54,7 +53,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         After Lloyd's run, add centres where the error is high and remove the least useful, while
         that helps. ``"auto"`` does so if `init` is ``"auto"``.
     callback : callable, default=None
-        Called with an `anyclust.functional.Progress` after each iteration. Returning True ends
+        Called with an `anyclust.functional.KMeansProgress` after each iteration. Returning True ends
         the fit, with the best model so far.
     device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
         None computes where the data lives. ``"auto"`` takes a GPU if one works.
@@ -101,7 +100,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         metric: str = KMeansOptions.metric,
         empty: str = KMeansOptions.empty,
         refine: bool | str = KMeansOptions.refine,
-        callback: Callable[[Progress], object] | None = KMeansOptions.callback,
+        callback: Callback = KMeansOptions.callback,
         device: str | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -121,7 +120,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
-        options = KMeansOptions(**{field.name: getattr(self, field.name) for field in fields(KMeansOptions)})
+        options = self._options(KMeansOptions)
         check_flag("copy_x", self.copy_x)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         array = self._as_array(X)
@@ -157,11 +156,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     @contextmanager
     def _rows_and_centres(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
-        if not hasattr(self, "cluster_centers_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        with open_rows(self._checked_array(X), sample_weight, self._device_for_use()) as rows:
+        self._require_fit("cluster_centers_")
+        with self._open_for_use(X, sample_weight) as rows:
             centres = as_points(self.cluster_centers_, "cluster_centers_", rows.d, rows.space)
-            yield geometry_of(self.metric).rows(rows), centres
+            geometry = geometry_of(self.metric)
+            yield geometry.rows(rows), geometry.points(centres, "cluster_centers_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,6 +2,7 @@
 
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
+from anyclust.core.gaussians import Gaussians, GaussianSums, RowDensities
 from anyclust.core.statistics import ClusterSums
 from anyclust.primitives.dispatch import backend_for
 
@@ -30,3 +31,11 @@ def gains(block: Block, points: Array, reach: Array) -> Array:
 
 def pairwise(block: Block, points: Array, dtype: str = "float64", root: bool = False) -> Array:
     return backend_for(block, "pairwise").pairwise(block, points, dtype, root)
+
+
+def gaussian(block: Block, model: Gaussians, products: int, is_hard: bool) -> GaussianSums:
+    return backend_for(block, "gaussian").gaussian(block, model, products, is_hard)
+
+
+def log_densities(block: Block, model: Gaussians, dtype: str | None) -> RowDensities:
+    return backend_for(block, "log_densities").log_densities(block, model, dtype)

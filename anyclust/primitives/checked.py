@@ -1,17 +1,20 @@
 """Trying GPU kernels before trusting them, since they are compiled for devices that we have never seen."""
 
+import itertools
 from collections.abc import Callable, Hashable
+from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import warn
+from anyclust.core.gaussians import Gaussians
 from anyclust.primitives import portable
 
-_ROWS = 200
+_ROWS = 150
 
 
 class Checked:
@@ -28,45 +31,60 @@ class Checked:
         getattr(self._backend, primitive)
         return partial(self._call, primitive)
 
-    def _call(self, primitive: str, block: Block, points: Array, *rest: Any) -> Any:
-        key = primitive, self._backend.variant_of(block, points.shape[0])
-        if key not in self._verdicts:
-            fault = self._fault(primitive, block, points.shape[0])
+    def _call(self, primitive: str, block: Block, *arguments: Any) -> Any:
+        variant = self._backend.variant_of(block, *arguments)
+        if variant is not None and (primitive, variant) not in self._verdicts:
+            fault = self._fault(primitive, self._block_like(block, variant, arguments), arguments)
             if fault is not None and all(self._verdicts.values()):
                 warn(f"The fused CUDA kernel for {primitive!r} {fault}. Slower portable code is used in its place.")
-            self._verdicts[key] = fault is None
-        return getattr(self._backend if self._verdicts[key] else portable, primitive)(block, points, *rest)
+            self._verdicts[primitive, variant] = fault is None
+        is_trusted = variant is not None and self._verdicts[primitive, variant]
+        return getattr(self._backend if is_trusted else portable, primitive)(block, *arguments)
 
-    def _fault(self, primitive: str, block: Block, count: int) -> str | None:
-        expected = _try(portable, primitive, block, count)
+    def _block_like(self, block: Block, variant: Hashable, arguments: tuple[Any, ...]) -> Block:
+        """Make up rows, in the first layout that needs the same kernels as `block`."""
+        space, rng = block.space, np.random.default_rng(0)
+        weights, scales = (
+            None if a is None else space.put(1 + rng.random(_ROWS)) for a in (block.weights, block.scales)
+        )
+        for start, step, spare in itertools.product((0, 1), (1, 2), (0, 1)):
+            cells = space.put(rng.integers(0, 4, (_ROWS, 16 * (block.d * step // 16 + 1) + spare)))
+            values = space.xp.astype(cells, block.values.dtype)[:, start : start + block.d * step : step]
+            sample = Block(values, weights, scales)
+            if self._backend.variant_of(sample, *arguments) == variant:
+                break
+        return sample
+
+    def _fault(self, primitive: str, block: Block, arguments: tuple[Any, ...]) -> str | None:
+        expected = _cells(getattr(portable, primitive)(block, *_arguments_like(block, arguments)))
         try:
-            found = _try(self._backend, primitive, block, count)
+            found = _cells(
+                getattr(self._backend, primitive)(block.part(slice(0, block.n)), *_arguments_like(block, arguments))
+            )
         except MemoryError:
             raise
         except Exception as error:
             return f"failed ({type(error).__name__}: {str(error).strip()[-300:]})"
-        agrees = all(_agree(a, b) for a, b in zip(found, expected, strict=True))
+        share = 1e-4 if isinstance(arguments[0], Gaussians) else 1e-8
+        agrees = all(
+            np.allclose(a, b, rtol=0, atol=share * np.abs(b).max()) for a, b in zip(found, expected, strict=True)
+        )
         return None if agrees else "gave a wrong answer"
 
 
-def _try(backend: Any, primitive: str, block: Block, count: int) -> list[HostArray]:
-    """Run on the block's first rows, which need the same kernels as the whole of it.
-
-    The points are drawn among those rows, so that only the tie that is put in on purpose is close.
-    """
-    sample, space, rng = block.part(slice(0, min(block.n, _ROWS))), block.space.wide, np.random.default_rng(0)
-    rows, count = np.nan_to_num(to_host(sample.exact()), posinf=0, neginf=0), min(count, _ROWS)
-    a, b = (rows[rng.integers(len(rows), size=count)] for _ in range(2))
-    points = a + rng.random(a.shape) * (b - a)
+def _arguments_like(block: Block, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Make up a model among the rows, whose first and last points tie, so that the exact path runs too."""
+    (model, *rest), put = arguments, block.space.put
+    count = min((model.means if isinstance(model, Gaussians) else model).shape[0], _ROWS)
+    points = 3 * np.random.default_rng(1).random((count, block.d))
+    if isinstance(model, Gaussians):
+        return model._replace(
+            means=put(points), factors=put((1 + points) / block.d**0.5), log_offsets=put(points[:, 0].copy())
+        ), *rest
     points[-1] = points[0]
-    reach = space.full(sample.n, float(np.median(np.square(rows - rows[-1]).sum(axis=1))))
-    rest = (reach,) if primitive in ("shorten", "gains") else ()
-    result = getattr(backend, primitive)(sample, space.put(points), *rest)
-    parts = (result.weights, result.offsets, result.scatter) if primitive == "lloyd" else result
-    return [to_host(part) for part in (parts if isinstance(parts, tuple) else (parts,))]
+    return put(points), *(block.space.full(block.n, 3.0 * block.d) for _ in rest)
 
 
-def _agree(found: HostArray, expected: HostArray) -> bool:
-    if not np.isfinite(expected).all():  # The data is at fault, and the caller is about to say so.
-        return True
-    return bool(np.allclose(found, expected, rtol=1e-7, atol=1e-7 * np.abs(expected).max()))
+def _cells(result: Any) -> list[HostArray]:
+    parts = [getattr(result, field.name) for field in fields(result)] if is_dataclass(result) else result
+    return [to_host(part) for part in (parts if isinstance(parts, tuple | list) else [parts]) if part is not None]

@@ -9,7 +9,7 @@ from anyclust.core.arrays import space_of
 from anyclust.core.blas import limited_blas
 from anyclust.core.block import Block
 from anyclust.core.devices import activated, choose_space
-from anyclust.core.inputs import as_matrix, as_weights
+from anyclust.core.inputs import as_matrix, as_weights, home_of
 from anyclust.rows.protocol import Rows
 from anyclust.rows.resident import ResidentRows
 
@@ -22,4 +22,5 @@ def open_rows(X: object, sample_weight: object = None, device: object = None) ->
     # Overflow and NaN are found from the results, and reported as errors that name their cause.
     with activated(space), limited_blas(), np.errstate(all="ignore"):
         weights = as_weights(sample_weight, values.shape[0], space.wide)
-        yield ResidentRows(Block(space.put(values), weights))
+        # Results must fit the caller's own library, which may have no float64.
+        yield ResidentRows(Block(space.put(values), weights), None if home_of(X).has_float64 else "float32")

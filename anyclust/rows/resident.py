@@ -16,12 +16,12 @@ class ResidentRows:
 
     passes_are_dear = False
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Block, dtype: str | None = None) -> None:
         # A fifth of the input, whose items are counted as one byte if their size is not known.
         share = block.n * block.d * getattr(block.values, "itemsize", 1) // 5
         self._block = replace(block, memo=Memo(settings().memory or _BASE_BUDGET + share))
         self.n, self.d = block.n, block.d
-        self.dtype = result_dtype(block.values)
+        self.dtype = dtype or result_dtype(block.values)
         self.space = block.space.wide
         self.is_weighted = block.weights is not None
 
@@ -35,7 +35,7 @@ class ResidentRows:
         return self._block.take(indices)
 
     def view(self, change: Callable[[Block], Block]) -> "ResidentRows":
-        return ResidentRows(change(self._block))
+        return ResidentRows(change(self._block), self.dtype)
 
     def forget(self) -> None:
         self._block.memo.clear()

@@ -6,12 +6,13 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.statistics import ClusterSums
 from anyclust_cpu.bounds import Assigner
+from anyclust_cpu.mixture import gaussian, log_densities
 from anyclust_cpu.pairwise import pairwise
 from anyclust_cpu.source import contiguous
 from anyclust_cpu.sums import LloydState
 from anyclust_cpu.sweeps import gains, is_worth_screening, rank, shorten
 
-__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]
+__all__ = ["gains", "gaussian", "labels", "lloyd", "log_densities", "nearest", "pairwise", "rank", "shorten"]
 
 
 def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:

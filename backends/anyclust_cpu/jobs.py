@@ -158,5 +158,38 @@ class Pairwise(Record):
     doubles: Float64s
 
 
+class Mixture(Record):
+    """A table starts with a panel that holds the log likelihood. Then, for each component, come a panel
+    that holds its weight, a line of offset sums, and one or `width` lines of products.
+    """
+
+    source: Source
+    weights: Float64s
+    count: int
+    slots: int  # count, padded to whole tiles
+    stride: int  # width, padded to whole panels
+    is_full: int
+    means: Float64s  # (count, stride)
+    heads: Reals  # see `Gaussians.in_working_type`; laid out for tiles
+    factors: Reals
+    shifts: Reals
+    log_offsets: Float64s
+    cutoff: float
+    is_hard: int
+    products: int
+    first_row: int
+    task_rows: int
+    chunk_rows: int
+    tables: Float64s  # (tasks, table_size)
+    table_size: int
+    component_size: int
+    scores: Float64s  # (rows,), or null
+    labels: Int32s
+    singles: Float32s  # (rows, count) probabilities; at most one of the two is set
+    doubles: Float64s
+    height: Constant  # rows in a tile of reals
+
+
+MOST_MIXTURE_ROWS = 256
 PAIRWISE_LANES = 8
 SHORTEN, GAIN, RANK = range(3)  # the endings of a sweep

@@ -19,7 +19,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
-from anyclust.core import rounding
+from anyclust.core import gaussians, rounding
 from anyclust_cpu.processor import processor
 
 _ENTRY = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
@@ -70,7 +70,7 @@ def load_kernel(kernel: str, **constants: str | int) -> Kernel:
 
 @cache
 def _fingerprint() -> tuple[object, ...]:
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(rounding.__file__)]
+    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(gaussians.__file__), Path(rounding.__file__)]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return digest, llvmlite.__version__, llvm.get_process_triple(), processor()
 

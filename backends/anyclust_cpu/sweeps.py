@@ -1,5 +1,7 @@
 """Passes that need exact distances to the few points within each row's reach."""
 
+import math
+
 import numpy as np
 
 from anyclust.core.arrays import HostArray
@@ -12,6 +14,7 @@ from anyclust_cpu.screen import ScreenBuilder, screen_constants
 from anyclust_cpu.source import contiguous, describe, narrow_kernel
 
 _MOST_TASKS = 256
+_MOST_TASK_WORK = 200_000_000  # so that Ctrl-C is seen soon
 
 
 def is_worth_screening(block: Block, count: int) -> bool:
@@ -56,6 +59,9 @@ def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
         unit, scratch, work = job.chunk_rows, builder.scratch_bytes(job.chunk_rows), builder.work_per_row()
     else:
         unit, scratch, work = 256, 8 * (block.d + 8), job.count * (10 + block.d / 2)
+    if ending == RANK:  # Keeping a long ranking costs more than finding it.
+        work += 40 * job.kept * math.log2(job.count + 1)
+        unit = min(unit, max(int(_MOST_TASK_WORK // work), 1))
     # Each task has totals of its own only when the ending is GAIN.
     job.task_rows = round_up(-(-block.n // _MOST_TASKS), unit) if ending == GAIN else unit
     tasks = -(-block.n // job.task_rows)

@@ -1,4 +1,4 @@
-"""The launches that make up each primitive. None of them waits for the device."""
+"""The launches that make up the primitives of k-means. None of them waits for the device."""
 
 import numpy as np
 
@@ -11,15 +11,9 @@ from anyclust_cuda.kernels.seeding import shorten_rows, sum_gains
 from anyclust_cuda.kernels.sums import join_pieces, label_and_sum, sum_pieces
 from anyclust_cuda.launcher import Launcher
 from anyclust_cuda.screen import screen_of
-from anyclust_cuda.tiles import measuring_tiles, one_pass_tiles, screening_tiles
+from anyclust_cuda.tiles import SHARES, measuring_tiles, one_pass_tiles, screening_tiles, tiles_in
 
-# Programs that share out the rows. It sets the order of summation, so it must not depend on the card.
-_SHARES = 512
 _PIECE = 512
-
-
-def _tiles_in(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 def labels(block: Block, points: Array) -> Array:
@@ -37,10 +31,10 @@ def _label(launcher: Launcher, points: Array) -> Array:
         launcher.dense(length),
     )
     tiles = screening_tiles(block, launcher.architecture)
-    number = (1 << (_tiles_in(points.shape[0], tiles.points) - 1).bit_length()) - 1
-    launcher.launch_tiled(screen_rows, (_tiles_in(n, tiles.rows),), tiles, screen, launcher.n, number, *unsure)
+    number = (1 << (tiles_in(points.shape[0], tiles.points) - 1).bit_length()) - 1
+    launcher.launch_tiled(screen_rows, (tiles_in(n, tiles.rows),), tiles, screen, launcher.n, number, *unsure)
     tiles = measuring_tiles(block, launcher.architecture)
-    launcher.launch_tiled(settle_rows, (min(_tiles_in(n, tiles.rows), 2 * _SHARES),), tiles, screen, *unsure)
+    launcher.launch_tiled(settle_rows, (min(tiles_in(n, tiles.rows), 2 * SHARES),), tiles, screen, *unsure)
     return found
 
 
@@ -48,7 +42,7 @@ def nearest(block: Block, points: Array) -> tuple[Array, Array]:
     launcher, found, rows = Launcher(block), labels(block, points), 64
     distances = launcher.empty((block.n, 1), "float64")
     arguments = launcher.dense(points), launcher.n, launcher.pointer(found), launcher.pointer(distances), Fixed(rows)
-    launcher.launch(measure_rows, (_tiles_in(block.n, rows),), launcher.source, *arguments)
+    launcher.launch(measure_rows, (tiles_in(block.n, rows),), launcher.source, *arguments)
     return found[:, None], distances
 
 
@@ -59,7 +53,7 @@ def lloyd(block: Block, points: Array) -> ClusterSums:
         found = _label(launcher, points)
         table = _sum_in_order(launcher, points, found)
     else:
-        shares = min(_tiles_in(block.n, tiles.rows), _SHARES)
+        shares = min(tiles_in(block.n, tiles.rows), SHARES)
         found, tables = launcher.empty(block.n, "int32"), launcher.empty((shares, count, block.d + 2), "float64")
         arguments = launcher.n, launcher.dense(block.weights), launcher.pointer(found), launcher.pointer(tables)
         launcher.launch_tiled(label_and_sum, (shares,), tiles, screen_of(launcher, points), *arguments)
@@ -82,7 +76,7 @@ def _sum_in_order(launcher: Launcher, points: Array, found: Array) -> Array:
     inputs = map(launcher.dense, (points, block.weights, order, starts, owners))
     launcher.launch(sum_pieces, (piece_count,), launcher.source, *inputs, pieces, Fixed(_PIECE), *shape)
     arguments = pieces, launcher.dense(firsts), launcher.pointer(table), cells, Fixed(16), Fixed(32)
-    launcher.launch(join_pieces, (count, _tiles_in(cells, 32)), *arguments)
+    launcher.launch(join_pieces, (count, tiles_in(cells, 32)), *arguments)
     return table
 
 
@@ -90,17 +84,17 @@ def shorten(block: Block, points: Array, reach: Array) -> Array:
     launcher = Launcher(block)
     tiles, reach = measuring_tiles(block, launcher.architecture), launcher.contiguous(reach)
     arguments = screen_of(launcher, points), launcher.n, launcher.pointer(reach)
-    launcher.launch_tiled(shorten_rows, (_tiles_in(block.n, tiles.rows),), tiles, *arguments)
+    launcher.launch_tiled(shorten_rows, (tiles_in(block.n, tiles.rows),), tiles, *arguments)
     return reach
 
 
 def gains(block: Block, points: Array, reach: Array) -> Array:
     launcher, count = Launcher(block), points.shape[0]
     tiles = measuring_tiles(block, launcher.architecture)
-    shares = min(_tiles_in(block.n, tiles.rows), _SHARES)
+    shares = min(tiles_in(block.n, tiles.rows), SHARES)
     totals = launcher.empty((shares, count), "float64")
     arguments = launcher.n, launcher.dense(reach), launcher.dense(block.weights), launcher.pointer(totals)
     launcher.launch_tiled(
-        sum_gains, (_tiles_in(count, tiles.points), shares), tiles, screen_of(launcher, points), *arguments
+        sum_gains, (tiles_in(count, tiles.points), shares), tiles, screen_of(launcher, points), *arguments
     )
     return block.space.xp.sum(totals, axis=0)

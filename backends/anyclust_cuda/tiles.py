@@ -9,6 +9,8 @@ from anyclust.core.frame import is_centred_in_float32
 _FAST_FLOAT64 = (80, 90, 100)
 _COLUMNS = (16, 32, 64, 128)
 SLOT_MULTIPLE = 64
+# Programs that share out the rows. It sets the order of summation, so it must not depend on the card.
+SHARES = 512
 
 
 class Tiles(NamedTuple):
@@ -16,6 +18,13 @@ class Tiles(NamedTuple):
     points: int
     columns: int  # held on chip; at 16 the screen is in float32, with no tensor cores
     warps: int
+
+
+MIXTURE_TILES = Tiles(64, 32, 32, 8)
+
+
+def tiles_in(count: int, size: int) -> int:
+    return -(-count // size)
 
 
 def columns_for(width: int, architecture: int) -> int:

@@ -5,6 +5,7 @@ import oracle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import AWKWARD, assert_consistent, awkward, blobs, same_partition
+from places import make_place
 from sklearn.cluster import KMeans as PeerKMeans
 
 from anyclust import config, functional
@@ -201,3 +202,36 @@ def test_nearest(place, metric, count):
 def test_nearest_refuses(centres, count, message):
     with pytest.raises(ValueError, match=message):
         functional.nearest([[1.0]], centres, count)
+
+
+def test_cosine_with_few_directions_stops_promptly(place):
+    X = np.random.default_rng(1).standard_normal((3, 5)).repeat(10, axis=0)
+    with pytest.warns(UserWarning, match="only 3 distinct rows"):
+        assert kmeans(place.put(X), 5, metric="cosine", random_state=0).n_iter < 3
+
+
+def test_cosine_labels_go_by_the_direction_of_the_stored_centres():
+    X = np.random.default_rng(0).normal(1000, 1, (20_000, 3)).astype(np.float32) * np.float32([1, 1e-4, 1e-4])
+    result = kmeans(X, 50, metric="cosine", random_state=0, max_iter=3)
+    assert_array_equal(result.labels, functional.nearest(X, result.centres, metric="cosine").indices[:, 0])
+
+
+def test_refining_each_start_never_makes_the_best_worse():
+    X = np.random.default_rng(0).random((500, 8))
+    for seed in range(10):
+        refined, plain = (kmeans(X, 5, n_init=5, random_state=seed, refine=refine) for refine in (True, False))
+        assert refined.inertia <= plain.inertia
+
+
+def test_centres_that_the_result_cannot_hold_are_refused():
+    with pytest.raises(ValueError, match="init has a value of size"):
+        kmeans(column(0, 0, 1, 1), 3, init=[[0], [1], [1e100]])
+    with pytest.raises(ValueError, match="underflow"):
+        functional.nearest([[1e-170]], [[3e-170], [1e-170]])
+
+
+def test_wide_integers_on_a_device_without_float64_are_labelled_for_the_stored_centres():
+    place = make_place("no_float64")
+    X = (1_700_000_000 + np.arange(2000, dtype=np.int32))[:, None]
+    result = kmeans(place.put(X), 8, random_state=0)
+    assert_consistent(X, place.get(result.centres), place.get(result.labels), result.inertia)

@@ -18,7 +18,7 @@ ENGINE = {"screen_rows", "settle_rows", "shorten_rows", "sum_gains", "label_and_
 def test_every_tile_shape_compiles(run_python, turn, architecture):
     script = Path(__file__).parents[1] / "compile_kernels.py"
     kernels = [json.loads(line) for line in run_python(script, architecture, turn, TRITON_INTERPRET="0").splitlines()]
-    assert ENGINE - {"label_and_sum"} < {kernel["kernel"] for kernel in kernels}
+    assert ENGINE - {"label_and_sum"} | {"sum_components", "score_rows"} < {kernel["kernel"] for kernel in kernels}
     for kernel in kernels:
         assert kernel["shared"] <= SHARED_KILOBYTES[architecture] * 1024, kernel
         assert kernel["stack"] <= 128, kernel

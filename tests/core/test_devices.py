@@ -53,6 +53,9 @@ def test_pytorch_tensors_reach_the_kernels_without_a_copy():
     model = KMeans(4, random_state=0).fit(tensor, sample_weight=torch.ones(300))
     assert (model.cluster_centers_.dtype, model.transform(tensor).dtype) == (torch.float32, torch.float32)
     assert_array_equal(model.predict(tensor.bfloat16()).numpy(), labels(X))
+    assert_array_equal(native_view(torch.complex(tensor, tensor).conj().imag), -X)
+    with pytest.raises(TypeError, match="sparse"):
+        labels(tensor.to_sparse())
 
 
 def test_jax_arrays_come_back_as_jax_arrays(run_python):

@@ -11,12 +11,37 @@ from anyclust.algorithms.iterate import Monitor, best_of, monitored
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.options import KMeansOptions
 from anyclust.algorithms.kmeans.refine import Refiner
-from anyclust.algorithms.kmeans.starts import starting_centres
+from anyclust.algorithms.kmeans.starts import method_for, starting_centres
 from anyclust.core.arrays import Array, HostArray, Space, to_host
-from anyclust.core.checks import check_seed, warn
+from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import home_of
-from anyclust.rows import open_rows
+from anyclust.core.inputs import check_magnitude, home_of
+from anyclust.rows import Rows, open_rows
+
+
+@dataclass(frozen=True)
+class KMeansProgress:
+    """What the callback of k-means is told after each iteration.
+
+    Attributes
+    ----------
+    start : int
+        Which of the `n_init` starts is running, from 0.
+    phase : str
+        ``"lloyd"``, or ``"refine"`` for a trial, which may have extra centres and may be rejected.
+    iteration : int
+        Counts from 1 in each run of iterations.
+    inertia : float
+        Of all rows, at `centres`.
+    centres : array of shape (k, n_features)
+        A copy, in the input's array library.
+    """
+
+    start: int
+    phase: str
+    iteration: int
+    inertia: float
+    centres: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,63 +77,68 @@ def fit_kmeans(
     geometry, rng, home = geometry_of(options.metric), check_seed(options.random_state), home_of(X)
     with (
         open_rows(X, sample_weight, device) as rows,
-        monitored("k-means", bool(options.verbose), options.callback) as monitor,
+        monitored("k-means", options.verbose, options.callback) as monitor,
     ):
-        if rows.n < options.n_clusters:
-            raise ValueError(
-                f"n_samples={rows.n} should be >= n_clusters={options.n_clusters}. Ask for fewer clusters."
-            )
+        check_enough_rows(rows.n, "n_clusters", options.n_clusters)
         lloyd = Lloyd(geometry.rows(rows), geometry, options.empty == "drop")
 
         def run() -> Clustering:
-            state = lloyd.start(starting_centres(lloyd, options, rng, X, sample_weight))
-            stopping = Stopping(options.tol * lloyd.variance(state) if options.tol else 0.0)
-            state = lloyd.run(state, stopping, options.max_iter, _observer(lloyd, monitor, "lloyd", home))
-            if not options.refines or monitor.is_stopped:
-                return state
-            return Refiner(lloyd, options.max_iter, rng, _observer(lloyd, monitor, "refine", home)).refine(
-                state, stopping
-            )
+            centres = starting_centres(lloyd, options, rng, X, sample_weight)
+            return _converge(lloyd, centres, options, rng, monitor, home)
 
         state = _rounded(lloyd, best_of(options.starts, run, lambda state: state.squares, monitor))
-        _check_magnitude(lloyd, state)
+        if state.squares < 1e-290:  # Any labels would seem perfect.
+            check_magnitude(state.centres, "X", rows.dtype)
         _check_distinct(lloyd, state, warning)
-        (labels,) = lloyd.rows.map(lambda block: (primitives.labels(block, state.centres),))
+        points = geometry.points(state.centres, "the centres")
+        (labels,) = lloyd.rows.map(lambda block: (primitives.labels(block, points),))
         history = np.array([*state.history[:-1], state.squares]) * geometry.loss_per_square
         centres, labels = deliver(state.centres, home, rows.dtype), deliver(labels, home)
     return KMeansResult(centres, labels, float(history[-1]), len(history), history, state.is_done)
 
 
-def _observer(lloyd: Lloyd, monitor: Monitor, phase: str, home: Space) -> Callable[[int, Clustering], bool]:
-    def observe(iteration: int, state: Clustering) -> bool:
-        inertia = state.squares * lloyd.geometry.loss_per_square
-        monitor.report(phase, iteration, inertia, lambda: deliver(state.centres + 0.0, home))
-        return monitor.is_stopped
+def centres_for(rows: Rows, count: int, rng: np.random.Generator, *, refine: bool) -> Array:
+    """Return the centres of a default fit, as a start for another method."""
+    centres, options = method_for(rows, "auto")(rows, count, rng), KMeansOptions(refine=refine)
+    return _converge(Lloyd(rows), centres, options, rng, Monitor(), rows.space).centres
 
-    return observe
+
+def _converge(
+    lloyd: Lloyd, centres: Array, options: KMeansOptions, rng: np.random.Generator, monitor: Monitor, home: Space
+) -> Clustering:
+    def observer(phase: str) -> Callable[[int, Clustering], bool]:
+        return lambda iteration, state: monitor.report(
+            KMeansProgress,
+            phase,
+            iteration,
+            state.squares * lloyd.geometry.loss_per_square,
+            lambda: deliver(state.centres + 0.0, home),
+        )
+
+    state = lloyd.start(centres)
+    stopping = Stopping(options.tol * lloyd.variance(state) if options.tol else 0.0)
+    state = lloyd.run(state, stopping, options.max_iter, observer("lloyd"))
+    seed = rng.integers(2**63)  # drawn either way, so that later starts do not depend on refinement
+    if not options.refines or monitor.is_stopped:
+        return state
+    return Refiner(lloyd, options.max_iter, np.random.default_rng(seed), observer("refine")).refine(state, stopping)
 
 
 def _rounded(lloyd: Lloyd, state: Clustering) -> Clustering:
-    """Round the centres to the type that they are stored in, and sum the rows for those."""
+    """Round the centres to the type that they are stored in, and sum the rows as `predict` will label them."""
     space = lloyd.rows.space
-    if lloyd.rows.dtype != "float64":
-        centres = space.put(space.put(state.centres, lloyd.rows.dtype), "float64")
-        state = lloyd.evaluate(centres)._replace(is_done=state.is_done, history=state.history)
+    stored = space.put(space.put(state.centres, lloyd.rows.dtype), "float64")
+    points = lloyd.geometry.points(stored, "the centres")
+    if points is not state.centres:
+        state = lloyd.evaluate(points)._replace(centres=stored, is_done=state.is_done, history=state.history)
     return lloyd.without_empty(state) if lloyd.drops_empty and state.has_empty else state
-
-
-def _check_magnitude(lloyd: Lloyd, state: Clustering) -> None:
-    """Refuse rows so small that all their squared distances vanish, and any labels would seem perfect."""
-    space = lloyd.rows.space
-    if state.squares < 1e-290 and 0 < space.read(space.xp.max(space.xp.abs(state.centres)))[0] < 1e-145:
-        raise ValueError("Squared distances underflow: the values of X are too small. Multiply X by a constant.")
 
 
 def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> None:
     if not state.has_empty:
         return
     filled = int(np.count_nonzero(to_host(state.sums.weights)))
-    if state.squares == 0:
+    if state.squares <= lloyd.geometry.least_step * lloyd.rows.n:
         cause = f"X has only {filled} distinct rows{' with any weight' * lloyd.rows.is_weighted}"
     else:
         cause = "X may have too few distinct rows" if state.is_done else "The fit stopped before it converged"

@@ -123,7 +123,10 @@ class Lloyd:
         rows, space = self.rows, self.rows.space
         weights, offsets, centres = (to_host(a).copy() for a in (state.sums.weights, state.sums.offsets, state.centres))
         empty = np.flatnonzero(weights == 0)
-        indices = farthest_rows(rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0], len(empty))
+        rounding = self.geometry.least_step
+        indices = farthest_rows(
+            rows, lambda block: primitives.nearest(block, state.centres)[1][:, 0] - rounding, len(empty)
+        )
         if not indices.size:
             return None
         taken = rows.take(indices)

@@ -35,12 +35,18 @@ def parallel_plus_plus(rows: Rows, count: int, rng: np.random.Generator) -> Arra
     return summary.run(state, Stopping(0.0), _SUMMARY_ITERATIONS, lambda *_: False).centres
 
 
-METHODS: dict[str, Callable[[Rows, int, np.random.Generator], Array]] = {
+_Method = Callable[[Rows, int, np.random.Generator], Array]
+_METHODS: dict[str, _Method] = {
     "k-means++": seeding.plus_plus,
     "random": seeding.random_rows,
     "farthest": seeding.farthest_first,
     "k-means||": parallel_plus_plus,
 }
+
+
+def method_for(rows: Rows, name: str) -> _Method:
+    automatic = "k-means||" if rows.passes_are_dear else "k-means++"
+    return _METHODS[automatic if name == "auto" else name]
 
 
 def starting_centres(
@@ -50,13 +56,12 @@ def starting_centres(
     rows, count, init = lloyd.rows, options.n_clusters, options.init
     rows.forget()
     if options.method is not None:
-        automatic = "k-means||" if rows.passes_are_dear else "k-means++"
-        points = METHODS[automatic if init == "auto" else init](rows, count, rng)
+        points = method_for(rows, init)(rows, count, rng)
         return lloyd.geometry.centres(points, points)
     if callable(init):
         weighted = {"sample_weight": sample_weight} if "sample_weight" in inspect.signature(init).parameters else {}
         init = init(X, count, random_state=np.random.RandomState(rng.integers(2**32)), **weighted)
-    points = as_points(init, "init", rows.d, rows.space)
+    points = as_points(init, "init", rows.d, rows.space, rows.dtype)
     if points.shape[0] != count:
         raise ValueError(
             f"The shape of init, {tuple(points.shape)}, does not match the number of clusters, {count}. "

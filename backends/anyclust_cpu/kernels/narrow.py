@@ -72,13 +72,13 @@ def _screen_panel(job: Assignment, panel: Pointer, words: Pointer, found: Pointe
     slot = 0
     while slot < screen.count:
         factors, column = screen.panels + (slot & -PANEL) * width + (slot & (PANEL - 1)), 0
-        scores = spread_run(screen.floors + slot, PANEL) + floors
+        scores = spread_run(screen.floors + slot, PANEL, ROWS) + floors
         while True:
-            scores += spread_run(factors + column * PANEL, PANEL) * load(words + column * PANEL, PANEL)
+            scores += spread_run(factors + column * PANEL, PANEL, ROWS) * load(words + column * PANEL, PANEL)
             column += 1
             if column == width:
                 break
-        keys = reinterpret(scores, np.int32) & ~number | spread_run(screen.order + slot, PANEL)
+        keys = reinterpret(scores, np.int32) & ~number | spread_run(screen.order + slot, PANEL, ROWS)
         first, second = keep_two_across(first, second, keys)
         slot += ROWS
     best, rival = reinterpret(first | number, np.float32), reinterpret(second & ~number, np.float32)

@@ -1,5 +1,6 @@
 """Operations on tiles whose best form depends on the processor."""
 
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -40,14 +41,23 @@ def spread(pointer: Any, rows: Any, stride: Any, lanes: Any) -> Any:
 
 
 @operation
-def spread_run(pointer: Any, lanes: Any) -> Any:
+def spread_run(pointer: Any, lanes: Any, height: Any) -> Any:
     """Return a tile whose row i is full of `pointer[i]`."""
+    shape = VectorType(pointer.dtype, lanes.literal_value, height.literal_value)
 
-    def emit(context: Any, builder: Any, start: Any, _: Any) -> Any:
-        values = [builder.load(builder.gep(start, [I64(position)])) for position in range(ROWS)]
-        return join_rows(builder, [repeat(builder, value, lanes.literal_value) for value in values])
+    def emit(context: Any, builder: Any, start: Any, *_: Any) -> Any:
+        values = [builder.load(builder.gep(start, [I64(position)])) for position in range(shape.rows)]
+        return join_rows(builder, [repeat(builder, value, shape.lanes) for value in values])
 
-    return VectorType(pointer.dtype, lanes.literal_value, ROWS), emit
+    return shape, emit
+
+
+@operation
+def sum_rows(tile: Any) -> Any:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        return reduce(partial(builder.fadd, flags=["contract"]), rows_of(context, builder, value, tile, tile))
+
+    return VectorType(tile.dtype, tile.lanes), emit
 
 
 @operation

@@ -104,6 +104,7 @@ for _name in ("add", "sub", "mul", "and_", "or_"):
     _overload(getattr(operator, _name), _arithmetic(_name))
 _overload(operator.truediv, _arithmetic("div"))
 _overload(operator.iadd, _arithmetic("add"))
+_overload(operator.rshift, _arithmetic("ashr"))
 _overload(operator.lshift, _arithmetic("shl"))
 for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ne: "!="}.items():
     _overload(_function, lambda builder, a, b, symbol=_symbol: compare(builder, symbol, a, b), types.boolean)

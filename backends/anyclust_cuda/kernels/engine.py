@@ -27,6 +27,13 @@ def read(source: tl.tuple, rows: tl.tensor, columns: tl.tensor, mask: tl.tensor,
 
 
 @triton.jit
+def weights_of(weights: tl.tensor, rows: tl.tensor, mask: tl.tensor) -> tl.tensor:
+    if weights is not None:
+        return tl.load(weights + rows, mask, other=0)
+    return mask.to(tl.float64)
+
+
+@triton.jit
 def centre(
     source: tl.tuple, frame: tl.tensor, rows: tl.tensor, columns: tl.tensor, mask: tl.tensor, REAL: tl.constexpr
 ) -> tl.tensor:

@@ -3,7 +3,7 @@
 import triton
 import triton.language as tl
 
-from anyclust_cuda.kernels.engine import NO_KEY, challenge, hits_of, next_hit, pack, scaled_reach, score
+from anyclust_cuda.kernels.engine import NO_KEY, challenge, hits_of, next_hit, pack, scaled_reach, score, weights_of
 
 
 @triton.jit
@@ -56,8 +56,6 @@ def sum_gains(
         hits = hits_of(screen, scores, scaled_reach(screen, own, squares), slots, mask)
         while tl.min(hits) != NO_KEY:
             picks, distances, hits = next_hit(source, screen, rows, hits)
-            saved = own - tl.minimum(distances, own)
-            if weights is not None:
-                saved *= tl.load(weights + rows, mask, other=0)
+            saved = (own - tl.minimum(distances, own)) * weights_of(weights, rows, mask)
             gains += tl.sum(tl.where(picks[:, None] == slots[None, :], saved[:, None], 0.0), 0)
     tl.store(totals + share * screen[1] + slots, gains, slots < screen[1])

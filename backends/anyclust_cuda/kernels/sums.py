@@ -6,14 +6,17 @@ A table has a row per point: its offset sums, then its scatter, then its weight.
 import triton
 import triton.language as tl
 
-from anyclust_cuda.kernels.engine import INFINITY, NO_KEY, challenge, gaps_from, hits_of, pack, score, upper_bound
-
-
-@triton.jit
-def _weights_of(weights: tl.tensor, rows: tl.tensor, mask: tl.tensor) -> tl.tensor:
-    if weights is not None:
-        return tl.load(weights + rows, mask, other=0)
-    return mask.to(tl.float64)
+from anyclust_cuda.kernels.engine import (
+    INFINITY,
+    NO_KEY,
+    challenge,
+    gaps_from,
+    hits_of,
+    pack,
+    score,
+    upper_bound,
+    weights_of,
+)
 
 
 @triton.jit
@@ -49,8 +52,9 @@ def label_and_sum(
         tl.store(labels + rows, leaders, mask)
         owners = tl.maximum(leaders, 0)
         gaps = gaps_from(source, screen[0], rows, owners, columns, mask)
-        shares = tl.where(slots[:, None] == owners[None, :], _weights_of(weights, rows, mask)[None, :], 0.0)
-        offsets = tl.dot(shares, gaps, offsets, input_precision="ieee", out_dtype=tl.float64)
+        shares = tl.where(slots[:, None] == owners[None, :], weights_of(weights, rows, mask)[None, :], 0.0)
+        # The sum over nothing hides where `gaps` came from. Triton 3.6 fails on a narrower type there.
+        offsets = tl.dot(shares, tl.sum(gaps[:, :, None], 2), offsets, input_precision="ieee", out_dtype=tl.float64)
         scatter += tl.sum(shares * tl.sum(gaps * gaps, 1)[None, :], 1)
         masses += tl.sum(shares, 1)
     width, is_point = source[3], slots < screen[1]
@@ -90,7 +94,7 @@ def sum_pieces(
             places = start + tl.arange(0, ROWS).to(tl.int64)
             rows = tl.load(order + places, places < end, other=0)
             gaps = gaps_from(source, points, rows, picks, columns, places < end)
-            shares = _weights_of(weights, rows, places < end)
+            shares = weights_of(weights, rows, places < end)
             offsets += gaps * shares[:, None]
             scatter += gaps * gaps * shares[:, None]
             masses += tl.where(first == 0, shares, 0.0)

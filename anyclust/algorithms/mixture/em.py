@@ -1,0 +1,92 @@
+"""The EM iteration."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.algorithms.iterate import iterate
+from anyclust.algorithms.mixture.densities import expect, log_likelihood, total_weight
+from anyclust.algorithms.mixture.model import Mixture, is_full
+from anyclust.algorithms.mixture.moments import Moments
+from anyclust.algorithms.mixture.options import MixtureOptions
+from anyclust.algorithms.mixture.update import Update
+from anyclust.algorithms.sampling import spaced_by_weight
+from anyclust.algorithms.seeding import points_at
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.rows import Rows
+
+_SIZE_SAMPLE = 256
+_LEAST_SIZE = {"float32": 1e-15, "float64": 1e-135}
+
+
+class Estimate(NamedTuple):
+    """A model, and how the rows fall under it."""
+
+    model: Mixture
+    score: float  # the mean log likelihood
+    moments: Moments | None  # None once the model is final: rounded to the type that it is stored in
+    earlier_score: float = -math.inf  # of the model before it
+    is_done: bool = False
+    history: tuple[float, ...] = ()
+
+    @property
+    def found(self) -> Moments:
+        assert self.moments is not None
+        return self.moments
+
+
+Observer = Callable[[int, Estimate], bool]
+
+
+@dataclass(frozen=True)
+class EM:
+    rows: Rows
+    update: Update
+    is_hard: bool
+    weight: float  # of all rows
+    row_weight: float  # what counts as one row: 1, or the mean of weights that are smaller
+
+    @staticmethod
+    def over(rows: Rows, options: MixtureOptions) -> "EM":
+        update = Update(options.covariance_type, options.absolute_floor, rows.dtype, _smallest_sizes(rows))
+        weight, count = total_weight(rows)
+        return EM(rows, update, options.assignment == "hard", weight, min(weight / count, 1))
+
+    def evaluate(self, model: Mixture) -> Estimate:
+        likelihood, moments = expect(self.rows, model, is_full(self.update.covariance_type), self.is_hard)
+        return Estimate(model, likelihood / self.weight, moments)
+
+    def finalise(self, model: Mixture) -> Estimate:
+        model = model.rounded(self.rows.dtype)
+        return Estimate(model, log_likelihood(self.rows, model, self.is_hard) / self.weight, None)
+
+    def run(self, state: Estimate, tol: float, max_iter: int, observe: Observer, *, is_final: bool = False) -> Estimate:
+        """As in scikit-learn, a run ends one update after the score changes by less than `tol`."""
+
+        def step(current: Estimate) -> Estimate:
+            is_done, model = abs(current.score - current.earlier_score) < tol, self.update(current.found)
+            is_last = is_done or len(current.history) + 1 == max_iter
+            new = self.finalise(model) if is_final and is_last else self.evaluate(model)
+            return Estimate(*new[:3], current.score, is_done, (*current.history, new.score))
+
+        return iterate(step, state._replace(history=(), is_done=False), max_iter, observe)
+
+    def moments_nearest(self, points: HostArray) -> Moments:
+        """Return the moments of the rows that are nearest to each point."""
+        spread = float(np.median(np.abs(points - points[0]).max(axis=1))) or float(self.update.smallest.max())
+        unit = np.full((len(points), 1), 1 / spread)
+        spheres = Mixture(np.ones(len(points)), points, unit, unit)
+        return expect(self.rows, spheres, is_full(self.update.covariance_type), is_hard=True)[1]
+
+
+def _smallest_sizes(rows: Rows) -> HostArray:
+    """Return each column's least size above 0 among a few rows, or 1. Unlike a mean, no far group inflates it."""
+    sizes = np.abs(to_host(points_at(rows, spaced_by_weight(rows, _SIZE_SAMPLE))))
+    largest = sizes.max(axis=0)
+    tiny = np.flatnonzero((largest > 0) & (largest < _LEAST_SIZE[rows.dtype]))
+    if tiny.size:
+        raise ValueError(f"The variance of column {tiny[0]} of X underflows {rows.dtype}. Multiply it by a constant.")
+    return np.where(largest > 0, np.where(sizes > 0, sizes, np.inf).min(axis=0), 1.0)

@@ -1,0 +1,70 @@
+"""The starting model for each `init_params`, and for given starting values."""
+
+import numpy as np
+
+from anyclust.algorithms import seeding
+from anyclust.algorithms.kmeans.fit import centres_for
+from anyclust.algorithms.mixture.em import EM
+from anyclust.algorithms.mixture.model import Mixture, from_public, public_shape
+from anyclust.algorithms.mixture.moments import Moments, diagonals
+from anyclust.algorithms.mixture.options import MixtureOptions
+from anyclust.algorithms.mixture.update import from_precisions
+from anyclust.core.arrays import HOST, HostArray, to_host
+from anyclust.core.inputs import as_numbers, check_finite
+
+
+def overall_moments(em: EM, rng: np.random.Generator) -> Moments:
+    """Two passes, so that the covariance is taken about the mean itself."""
+    return em.moments_nearest(em.moments_nearest(to_host(seeding.first_point(em.rows, rng).points)).means)
+
+
+def drawn_start(em: EM, method: str, count: int, rng: np.random.Generator, is_first: bool) -> Mixture:
+    if method == "random":
+        moments = overall_moments(em, rng).take(np.zeros(count, int))
+        scatter = rng.standard_normal(moments.means.shape) * np.sqrt(np.maximum(diagonals(moments.covariances), 0))
+        return em.update(moments._replace(means=moments.means + scatter / 2))
+    if method == "kmeans":  # Refinement would lead every restart to the same place.
+        points = centres_for(em.rows, count, rng, refine=is_first)
+    else:
+        points = (seeding.plus_plus if method == "k-means++" else seeding.random_rows)(em.rows, count, rng)
+    em.rows.forget()
+    return em.update(em.moments_nearest(to_host(points)))
+
+
+class Given:
+    """The caller's starting values, checked."""
+
+    def __init__(self, options: MixtureOptions, count: int, width: int) -> None:
+        self._weights = _checked(options.weights_init, "weights_init", (count,))
+        self.means = _checked(options.means_init, "means_init", (count, width))
+        kind = options.covariance_type
+        precisions = _checked(options.precisions_init, "precisions_init", public_shape(kind, count, width))
+        self._spreads = (
+            None if precisions is None else from_precisions(from_public(kind, precisions), "precisions_init")
+        )
+        if self._weights is not None and (self._weights.min() < 0 or abs(self._weights.sum() - 1) > 1e-5):
+            raise ValueError(
+                f"weights_init must be in the range [0, 1] and sum to 1, but sum to {self._weights.sum():g}."
+            )
+
+    def model(self, em: EM) -> Mixture:
+        """Fill in what is missing from the rows that are nearest to each of the given means."""
+        assert self.means is not None
+        if self._weights is not None and self._spreads is not None:
+            return Mixture(self._weights, self.means, *self._spreads)
+        return self.over(em.update(em.moments_nearest(self.means))._replace(means=self.means))
+
+    def over(self, model: Mixture) -> Mixture:
+        if self._weights is not None:
+            model = model._replace(weights=self._weights)
+        return model if self._spreads is None else Mixture(model.weights, model.means, *self._spreads)
+
+
+def _checked(value: object, name: str, shape: tuple[int, ...]) -> HostArray | None:
+    if value is None:
+        return None
+    array: HostArray = HOST.put(as_numbers(value, name), "float64")
+    if array.shape != shape:
+        raise ValueError(f"{name} should have the shape {shape}, but has {array.shape}.")
+    check_finite(array, name)
+    return array

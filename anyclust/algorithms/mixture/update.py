@@ -1,0 +1,85 @@
+"""The M-step: from moments to a mixture whose covariances are always safe to invert."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from anyclust.algorithms.mixture.model import Mixture
+from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
+from anyclust.core.arrays import HostArray
+
+_OWN_SHARE = 1e-6
+# The step between neighbouring values, as a share of their size. Float64's is taken well above its
+# rounding, or the rounding of a mean would show in the densities of rows that equal it.
+_RESOLUTION = {"float32": 2.0**-24, "float64": 1e-13}
+_LEAST_VARIANCE = {"float32": 1e-36, "float64": 1e-290}
+_FLOORED = 10  # a variance within this many times its floor sits on it
+_LEAST_WEIGHT = 1e-30
+
+
+@dataclass(frozen=True)
+class Update:
+    covariance_type: str
+    absolute_floor: float | None
+    dtype: str
+    smallest: HostArray  # (d,) a small size for each column, which sets the resolution of a mean at 0
+
+    def __call__(self, moments: Moments) -> Mixture:
+        weights = np.maximum(moments.weights / moments.weights.sum(), _LEAST_WEIGHT)
+        covariances = moments.covariances.copy()
+        resolutions = np.square(_RESOLUTION[self.dtype] * (np.abs(moments.means) + self.smallest))
+        if self.covariance_type == "tied":
+            covariances, resolutions = np.einsum("k,kij->ij", weights, covariances)[None], resolutions.min(axis=0)[None]
+        elif self.covariance_type == "spherical":
+            covariances, resolutions = (part.mean(axis=1, keepdims=True) for part in (covariances, resolutions))
+        variances = diagonals(covariances)
+        np.maximum(variances, 0, out=variances)
+        resolutions += _LEAST_VARIANCE[self.dtype]
+        floors = _OWN_SHARE * variances + resolutions
+        variances += floors if self.absolute_floor is None else self.absolute_floor
+        roots = _roots(covariances)
+        pivots = np.square(diagonals(roots))
+        if self.absolute_floor is None:
+            floored = ~(pivots > _FLOORED * floors)
+            broken = np.isnan(pivots).any(axis=1)
+        else:  # An explicit floor stands as it is, unless it is lost in rounding.
+            floored = ~(pivots > 1e-13 * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype])
+            broken = floored.any(axis=1)
+        while broken.any():
+            variances[broken] += floors[broken]
+            roots[broken], floors = _roots(covariances[broken]), 100 * floors
+            broken = np.isnan(diagonals(roots)).any(axis=1) & np.isfinite(floors).all(axis=1)
+        return Mixture(weights, moments.means, covariances, _inverse_factors(roots), floored)
+
+
+def _roots(covariances: HostArray) -> HostArray:
+    """Return lower Cholesky factors, which are NaN for a matrix that has none."""
+    if covariances.ndim == 2:
+        return np.sqrt(covariances)
+    with suppress(np.linalg.LinAlgError):
+        return np.linalg.cholesky(covariances)
+    if len(covariances) == 1:
+        return np.full_like(covariances, np.nan)
+    return np.concatenate([_roots(one[None]) for one in covariances])
+
+
+def _inverse_factors(roots: HostArray) -> HostArray:
+    if roots.ndim == 2:
+        return 1 / roots
+    # An upper triangular matrix needs no pivoting, so its inverse is exactly triangular too.
+    return np.linalg.inv(roots.mT)
+
+
+def from_precisions(precisions: HostArray, name: str) -> tuple[HostArray, HostArray]:
+    """Return covariances and factors."""
+    is_full = precisions.ndim == 3
+    if is_full and not np.allclose(
+        precisions, precisions.mT, atol=1e-6 * np.sqrt(np.abs(outer(diagonals(precisions), True)))
+    ):
+        raise ValueError(f"{name} must be symmetric, positive-definite matrices, but one is not symmetric.")
+    # Reversing rows and columns turns the lower Cholesky factor into an upper one.
+    factors = _roots(precisions[:, ::-1, ::-1])[:, ::-1, ::-1] if is_full else _roots(precisions)
+    if not (diagonals(factors) > 0).all():
+        raise ValueError(f"{name} must be {'symmetric, positive-definite matrices' if is_full else 'positive'}.")
+    return np.linalg.inv(precisions) if is_full else 1 / precisions, factors
