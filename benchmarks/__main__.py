@@ -8,7 +8,7 @@ from anyclust.report import report
 
 from .harness import Run
 
-FAMILIES = ["kmeans", "gpu-kmeans"]
+FAMILIES = ["kmeans", "mixture", "gpu-kmeans", "gpu-mixture"]
 
 
 def processor_name():
@@ -21,7 +21,9 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time anyclust beside its peers.")
     parser.add_argument("family", choices=FAMILIES)
     parser.add_argument("sections", nargs="*", help="by default, all of the family's")
-    parser.add_argument("--data", type=Path, help="a folder of .npz files, each with X and perhaps labels y")
+    parser.add_argument(
+        "--data", type=Path, help="a folder of .npz files, each with X and perhaps labels y, or .csv tables"
+    )
     parser.add_argument("--seed", type=int, default=0, help="for generated shapes and for starts")
     parser.add_argument("--dry-run", action="store_true", help="toy sizes, to check that the benchmark works")
     arguments = parser.parse_intermixed_args()

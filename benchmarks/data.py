@@ -43,6 +43,9 @@ PACKAGED = {"photo": photo, "geonames": geonames, "embeddings": embeddings, "fas
 def from_folder(run, name):
     if run.folder is None:
         raise FileNotFoundError("needs --data")
+    table = run.folder / f"{name}.csv"
+    if table.exists():
+        return {"X": np.loadtxt(table, delimiter=",", skiprows=1)}
     return np.load(run.folder / f"{name}.npz")
 
 
@@ -58,10 +61,10 @@ def available(cases, load):
         print("\nLeft out:", ", ".join(dict.fromkeys(missing)))
 
 
-def real(run, cases):
+def real(run, cases, dtype=np.float32):
     def load(name):
         X = PACKAGED[name]() if name in PACKAGED else from_folder(run, name)["X"]
-        return np.ascontiguousarray(X[:: len(X) // 1500] if run.is_dry else X, np.float32)
+        return np.ascontiguousarray(X[:: len(X) // 1500] if run.is_dry else X, dtype)
 
     return available(cases[:1] if run.is_dry else cases, load)
 

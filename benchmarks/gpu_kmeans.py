@@ -1,15 +1,12 @@
-"""k-means on a GPU. Each library runs in a process of its own, since their memory pools are separate."""
+"""k-means on a GPU."""
 
-import json
-import subprocess
-import sys
 from importlib.util import find_spec
 
 import numpy as np
 
+from .gpu_harness import PEERS, SECONDS, measure
 from .harness import Table, milliseconds
 
-PEERS = {"FlashLib": "flashlib", "flash-kmeans": "flash_kmeans", "fastkmeans": "fastkmeans"}
 SHAPES = [
     (1_000_000, 64, 16, "float16"),
     (1_000_000, 64, 64, "float16"),
@@ -19,29 +16,6 @@ SHAPES = [
     (1_000_000, 64, 64, "float32"),
     (1_000_000, 128, 1024, "float32"),
 ]
-# With the tests, these keep ci/gpu within eight minutes.
-SECONDS = {"auto": 45, "sklearn": 90}
-OTHERS_SECONDS = 25
-
-
-def measure(run, task, **request):
-    """Return the worker's answers, as many as it gave within its time."""
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.gpu_worker",
-        task,
-        json.dumps(request | {"seed": run.seed, "is_dry": run.is_dry}),
-    ]
-    try:
-        done = subprocess.run(command, capture_output=True, timeout=SECONDS.get(request.get("library"), OTHERS_SECONDS))
-        output, fault = done.stdout, done.returncode and done.stderr.decode().strip()[-300:]
-    except subprocess.TimeoutExpired as expired:
-        output, fault = expired.stdout or b"", f"unfinished after {expired.timeout} s"
-    if fault:
-        print(f"{task} {request.get('library', '')}: {fault}\n")
-        run.check(request.get("library") in PEERS.values() or fault.startswith("unfinished"), f"{task} failed")
-    return [json.loads(line) for line in output.splitlines() if line.startswith(b"{")]
 
 
 def iterations(run):

@@ -2,8 +2,10 @@
 
 import importlib
 import json
+import os
 import sys
 import time
+import warnings
 from functools import partial
 
 import numpy as np
@@ -18,7 +20,8 @@ FEW, MANY = 2, 12
 
 
 class Bench:
-    def __init__(self, seed, is_dry, library=None, shapes=()):
+    def __init__(self, seed, is_dry, library=None, shapes=(), kinds=()):
+        self.kinds = kinds
         self.seed, self.is_dry, self.library, self.shapes = seed, is_dry, library, shapes
         self.space = HOST if is_dry else cuda_space()
 
@@ -84,6 +87,23 @@ class Bench:
             return centres[0], done
 
         return lloyd
+
+    def mixture(self):
+        os.environ["SCIPY_ARRAY_API"] = "1"  # SciPy reads it when it is first imported.
+        sklearn, mixture = importlib.import_module("sklearn"), importlib.import_module(".mixture", __package__)
+        is_peer = self.library == "sklearn-gpu"
+        for (X, k), kind in zip(self.cases(), self.kinds, strict=True):
+            start = {
+                name: self.space.put(value) for name, value in mixture.starting_values(X, k, kind, self.seed).items()
+            }
+            make = mixture.PeerMixture if is_peer else anyclust.GaussianMixture
+            model, rows = (
+                make(k, covariance_type=kind, **mixture.TEN_ITERATIONS, **start, init_params="random"),
+                self.space.put(X),
+            )
+            with sklearn.config_context(array_api_dispatch=is_peer), warnings.catch_warnings(action="ignore"):
+                seconds, _ = self.time(partial(model.fit, rows), 2)
+                yield {"seconds": seconds, "score": float(model.score(rows))}
 
     def fit(self):
         for X, k in self.cases():

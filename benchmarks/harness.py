@@ -2,6 +2,7 @@
 
 import statistics
 import time
+import tracemalloc
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,11 +15,13 @@ class Run:
     failures: list = field(default_factory=list)
 
     def time(self, work, budget=1.5):
-        """Return the least seconds of several calls after a warm-up, and the last result."""
+        """Return the least seconds of several calls, of which the first warms up, and the last result."""
         if not self.is_dry:
             time.sleep(0.15)  # The previous library's threads may still be spinning.
         times = []
-        while len(times) < 2 or (not self.is_dry and sum(times) < budget and len(times) < 200):
+        while len(times) < (1 if sum(times) > 8 else 2) or (
+            not self.is_dry and sum(times) < budget and len(times) < 200
+        ):
             start = time.perf_counter()
             result = work()
             times.append(time.perf_counter() - start)
@@ -38,6 +41,19 @@ class Table:
 
     def row(self, *cells):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def describe(name, X, k):
+    return f"{name}, {len(X):,} x {X.shape[1]}, k = {k}"
+
+
+def peak_memory(work):
+    """Every buffer, the kernels' too, is a NumPy array, which tracemalloc sees."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
 
 
 def milliseconds(seconds):

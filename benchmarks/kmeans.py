@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.cluster import KMeans as PeerKMeans
 from anyclust import KMeans, functional
 
 from . import data, kmeans_peers
-from .harness import Table, milliseconds, summarise
+from .harness import Table, describe, milliseconds, peak_memory, summarise
 
 REAL = [
     ("photo", 64),
@@ -28,10 +27,6 @@ REAL = [
     ("fashion-mnist", 256),
 ]
 SIPU = [f"sipu_{name}" for name in ("s1", "s2", "s3", "s4", "a1", "a2", "a3", "unbalance", "d31", "birch1", "birch2")]
-
-
-def describe(name, X, k):
-    return f"{name}, {len(X):,} x {X.shape[1]}, k = {k}"
 
 
 def inertia(X, centres):
@@ -207,10 +202,7 @@ def scale(run):
             seconds, model = run.time(partial(KMeans(k, init=X[:k], max_iter=8, tol=0).fit, part))
             per_iteration.append(seconds / model.n_iter_)
         KMeans(k, max_iter=1).fit(X[: n // 10])
-        tracemalloc.start()  # Every buffer, the kernels' too, is a NumPy array, which this sees.
-        KMeans(k, max_iter=4, random_state=run.seed).fit(X)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = peak_memory(partial(KMeans(k, max_iter=4, random_state=run.seed).fit, X))
         allowed = 100e6 + 32 * n + X.nbytes / 4
         table.row(
             describe("blobs", X, k),

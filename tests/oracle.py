@@ -76,3 +76,39 @@ def awkward(kind, n, d, rng, dtype=np.float32):
     elif kind == "uneven columns":
         X *= 10.0 ** rng.integers(-4, 5, d)
     return X.astype(dtype)
+
+
+def awkward_mixture(n, d, k, rng, dtype, is_full):
+    """Return rows in tight groups far from the origin, and (means, factors, log offsets) that overlap there."""
+    places = rng.choice([-2e4, 2e4], (k, 1)) + 0.05 * rng.standard_normal((k, d)) / d**0.5
+    X = (places[rng.integers(k, size=n)] + 0.05 * rng.standard_normal((n, d))).astype(dtype)
+    factors = rng.uniform(19, 21, (k, d))
+    if is_full:
+        factors = factors[:, None] * np.eye(d) + np.triu(rng.standard_normal((k, d, d)), 1) / d**0.5
+    return X, (places, factors, rng.standard_normal(k))
+
+
+def assert_mixture_sums(cells, X, parts, weights, products, is_hard):
+    """`products` is 0 for none, 1 for squares and 2 for all pairs of columns."""
+    scores, shares = mixture_densities(X, parts, is_hard)
+    share, (k, d) = 1e-4 if X.dtype != np.float64 else 1e-11, parts[0].shape
+    np.testing.assert_allclose(cells[0], weights @ scores, rtol=share)
+    if products:
+        gaps, shares, table = X - parts[0][:, None], shares * weights, cells[1:].reshape(k, -1)
+        second = np.einsum("kn,kni,knj->kij" if products == 2 else "kn,kni,kni->ki", shares, gaps, gaps)
+        expected = shares.sum(axis=1)[:, None], np.einsum("kn,kni->ki", shares, gaps), second.reshape(k, -1)
+        for found, wanted in zip(np.split(table, [1, 1 + d], axis=1), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, atol=share * abs(wanted).max())
+
+
+def mixture_densities(X, parts, is_hard=False):
+    """Return each row's score, and the (k, n) responsibilities."""
+    means, factors, log_offsets = parts
+    gaps = X - means[:, None]
+    densities = (
+        log_offsets[:, None] - ((gaps @ factors if factors.ndim == 3 else gaps * factors[:, None]) ** 2).sum(axis=2) / 2
+    )
+    if is_hard:
+        return densities.max(axis=0), np.eye(len(means))[densities.argmax(axis=0)].T
+    scores = np.logaddexp.reduce(densities, axis=0)
+    return scores, np.exp(densities - scores)

@@ -52,6 +52,7 @@ def test_functional_needs_neither_numba_nor_scikit_learn(run_python):
 import sys
 sys.modules.update(dict.fromkeys(["numba", "llvmlite", "sklearn", "scipy", "narwhals", "tqdm", "threadpoolctl"]))
 from anyclust import functional
+assert functional.gaussian_mixture([[0], [2]]).means[0, 0] == 1
 print(functional.kmeans([[0], [1], [10], [11]], 2).inertia, functional.nearest([[3]], [[0], [4]]).indices[0, 0])
 """
     assert run_python("-c", script).split() == ["1.0", "1"]
@@ -78,6 +79,11 @@ def test_the_photo_example(run_python, tmp_path):
 def test_the_index_example(run_python):
     recalls = re.findall(r"recall (\d+)%", run_python(ROOT / "examples" / "vector_index.py"))
     assert 50 < int(recalls[0]) < 95 < int(recalls[2])
+
+
+def test_the_anomaly_example(run_python):
+    area = re.search(r"ROC curve: ([\d.]+)", run_python(ROOT / "examples" / "score_anomalies.py"))
+    assert float(area[1]) > 0.9
 
 
 def test_the_code_in_the_docs_runs(run_python):

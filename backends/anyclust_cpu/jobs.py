@@ -168,7 +168,6 @@ class Mixture(Record):
     count: int
     slots: int  # count, padded to whole tiles
     stride: int  # width, padded to whole panels
-    is_full: int
     means: Float64s  # (count, stride)
     heads: Reals  # see `Gaussians.in_working_type`; laid out for tiles
     factors: Reals
@@ -187,6 +186,7 @@ class Mixture(Record):
     labels: Int32s
     singles: Float32s  # (rows, count) probabilities; at most one of the two is set
     doubles: Float64s
+    is_full: Constant
     height: Constant  # rows in a tile of reals
 
 

@@ -45,7 +45,8 @@ def log_densities(block: Block, model: Gaussians, dtype: str | None) -> RowDensi
 
 def _job(block: Block, model: Gaussians) -> Mixture:
     (count, width), is_full = model.means.shape, model.factors.ndim == 3
-    height = processor().tile_rows // (1 if model.real == "float32" else 2)
+    # Diagonal tiles are half as high, since each sum needs a difference and two factors beside it.
+    height = processor().tile_rows // (1 if model.real == "float32" else 2) // (1 if is_full else 2)
     stride, slots = round_up(width, PANEL), round_up(count, height)
     heads, factors, shifts = model.in_working_type()
     if is_full:
@@ -92,7 +93,7 @@ def _run(job: Mixture, model: Gaussians) -> HostArray:
     tasks = max(int(wanted) // 2 * 2, 1)
     job.task_rows = round_up(int(min(-(-rows // tasks), _MOST_TASK_WORK // work + 1)), PANEL)
     job.tables = np.zeros((tasks, size))
-    kernel = load_kernel("mixture.weigh", real=model.real, height=job.height)
+    kernel = load_kernel("mixture.weigh", real=model.real, height=job.height, is_full=job.is_full)
     scratch = 8 * (job.chunk_rows * (4 * job.stride + job.slots) + (2 * width + 1) * PANEL)
     for first in range(0, rows, tasks * job.task_rows):
         job.first_row = first

@@ -9,9 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import blobs
 
-from anyclust.algorithms.kmeans import fit
 from anyclust.core.block import Block
-from anyclust.functional import kmeans
+from anyclust.functional import gaussian_mixture, kmeans
 from anyclust.rows import ResidentRows
 
 
@@ -50,7 +49,8 @@ def serve(monkeypatch, rows):
         with np.errstate(all="ignore"):
             yield rows
 
-    monkeypatch.setattr(fit, "open_rows", open_rows)
+    for family in ("kmeans", "mixture"):
+        monkeypatch.setattr(f"anyclust.algorithms.{family}.fit.open_rows", open_rows)
 
 
 @pytest.mark.parametrize("is_forgetful", [False, True])
@@ -82,3 +82,14 @@ def test_a_bad_value_is_placed_in_the_whole_data(monkeypatch):
     serve(monkeypatch, SplitRows(Block(X)))
     with pytest.raises(ValueError, match="row 900, column 1"):
         kmeans(X, 3, random_state=0)
+
+
+@pytest.mark.parametrize("init_params", ["kmeans", "split"])
+def test_any_blocks_give_the_same_mixture(monkeypatch, init_params):
+    X, _ = blobs(3000, 3, 4, spread=0.2, dtype=np.float64)
+    weights = np.random.default_rng(0).random(len(X))
+    expected = gaussian_mixture(X, 4, sample_weight=weights, init_params=init_params, random_state=0)
+    serve(monkeypatch, SplitRows(Block(X, weights), is_forgetful=True))
+    assert_allclose(
+        gaussian_mixture(X, 4, init_params=init_params, random_state=0).covariances, expected.covariances, atol=1e-10
+    )

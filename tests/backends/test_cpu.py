@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from oracle import blobs
 
 from anyclust import config
-from anyclust.functional import kmeans
+from anyclust.functional import gaussian_mixture, kmeans
 from anyclust_cpu.processor import processor
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
@@ -34,6 +34,16 @@ def test_any_number_of_threads_gives_the_same_bits(shape, k):
     for threads in (1, 2, 8, 8, 3):
         with config(threads=threads):
             seen.add(fingerprint(kmeans(X, k, random_state=0, max_iter=30)))
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_any_number_of_threads_gives_the_same_mixture(kind):
+    X, seen = blobs(30_000, 9, 12, spread=0.3)[0], set()
+    for threads in (1, 2, 8):
+        with config(threads=threads):
+            result = gaussian_mixture(X, 12, covariance_type=kind, random_state=0)
+        seen.add((result.covariances.tobytes(), result.log_likelihood_history.tobytes()))
     assert len(seen) == 1
 
 

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from interpreter import inside_nan, interpreted
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import AWKWARD, awkward, blobs
+from oracle import AWKWARD, assert_mixture_sums, awkward, awkward_mixture, blobs, mixture_densities
 from places import make_place
 
 from anyclust import KMeans, backend_of, config, functional, primitives
 from anyclust.core import arrays
 from anyclust.core.block import Block
+from anyclust.core.gaussians import DIAGONAL, NO_PRODUCTS, Gaussians
 from anyclust.primitives import portable
 
 # Columns and points that reach every tile shape and both ways of summing.
@@ -177,3 +178,48 @@ def test_a_broken_kernel_warns_once_and_the_portable_form_takes_over(monkeypatch
         )
     assert len(caught) == 1
     assert_array_equal(labels, expected)
+
+
+@pytest.mark.parametrize(("d", "k", "dtype"), [(3, 37, np.float32), (35, 4, np.float64)])
+def test_mixture_passes_inside_nan(d, k, dtype):
+    rng = np.random.default_rng(0)
+    X, parts = awkward_mixture(150, d, k, rng, dtype, is_full=False)
+    weights, model = rng.random(150), Gaussians(*map(inside_nan, parts), np.dtype(dtype).name)
+    with interpreted():
+        import anyclust_cuda
+
+        block = Block(inside_nan(X), inside_nan(weights))
+        for products, is_hard in ((DIAGONAL, False), (DIAGONAL, True), (NO_PRODUCTS, False)):
+            assert_mixture_sums(
+                anyclust_cuda.gaussian(block, model, products, is_hard).cells, X, parts, weights, products, is_hard
+            )
+        found = anyclust_cuda.log_densities(block, model, "float64")
+        block.values[5, 1] = np.inf
+        assert not np.isfinite(anyclust_cuda.gaussian(block, model, NO_PRODUCTS, True).cells[0])
+        assert np.isnan(anyclust_cuda.log_densities(block, model, None).scores[5])
+    scores, shares = mixture_densities(X, parts)
+    assert_allclose(found.scores, scores, atol=1e-4)
+    assert_allclose(found.probabilities, shares.T, atol=1e-4)
+    assert_array_equal(found.labels, shares.argmax(axis=0))
+
+
+@pytest.mark.parametrize("kind", ["spherical", "full"])
+def test_a_whole_mixture_fit_matches_the_cpu_and_reads_once_per_iteration(monkeypatch, kind):
+    X, place = blobs(130, 4, 3, spread=0.3)[0] + np.float32(100), make_place("device1")
+    reads, read = [], arrays.read_device
+    monkeypatch.setattr(arrays, "read_device", lambda array: reads.append(1) or read(array))
+
+    def fit(data, iterations):
+        reads.clear()
+        with pytest.warns(UserWarning, match="did not converge"):
+            result = functional.gaussian_mixture(
+                data, 3, covariance_type=kind, means_init=X[:3], tol=0, max_iter=iterations
+            )
+        return result, len(reads)
+
+    with interpreted() as device:
+        fit(place.put(X), 1)
+        (_, few), (result, many) = fit(place.put(X), 2), fit(place.put(X), 4)
+    assert many - few == 2
+    assert_allclose(place.get(result.covariances), fit(X, 4)[0].covariances, atol=1e-5)
+    assert ("sum_components" in {variant.kernel.__name__ for variant, _ in device.launched}) == (kind != "full")

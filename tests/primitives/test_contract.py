@@ -5,12 +5,21 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from oracle import AWKWARD, assert_nearest, awkward, squared_distances
+from oracle import (
+    AWKWARD,
+    assert_mixture_sums,
+    assert_nearest,
+    awkward,
+    awkward_mixture,
+    mixture_densities,
+    squared_distances,
+)
 
 import anyclust
 from anyclust import primitives
 from anyclust.core.arrays import to_host
 from anyclust.core.block import Block, Memo
+from anyclust.core.gaussians import DIAGONAL, FULL, NO_PRODUCTS, Gaussians
 from anyclust.primitives.dispatch import backend_name
 
 # Between them these reach the narrow and the wide kernels, with one group of bounds and with many.
@@ -131,3 +140,27 @@ def test_a_small_memory_setting_changes_no_label(place):
 def test_which_backend_serves(place):
     expected = {"kernels": "cpu", "cupy": "cuda" if find_spec("triton") else "portable"}.get(place.name, "portable")
     assert backend_name(Block(place.put(np.zeros((2, 2), np.float32)))) == expected
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("is_full", [False, True])
+def test_mixture_passes(place, dtype, is_full):
+    for n, d, k in [(1, 1, 1), (4001, 2, 37), (900, 16, 5), (700, 35, 6)]:
+        rng, put = np.random.default_rng(d), place.space.wide.put
+        X, parts = awkward_mixture(n, d, k, rng, dtype, is_full)
+        weights, model = rng.integers(0, 3, n) + 0.0, Gaussians(*map(put, parts), np.dtype(dtype).name)
+        block = Block(place.put(X), put(weights))
+        for products, is_hard in ((FULL, False), (DIAGONAL, False), (DIAGONAL, True), (NO_PRODUCTS, False)):
+            cells = to_host(primitives.gaussian(block, model, products, is_hard).cells)
+            assert_mixture_sums(cells, X, parts, weights, products, is_hard)
+        found, (scores, shares) = primitives.log_densities(block, model, model.real), mixture_densities(X, parts)
+        assert_allclose(to_host(found.scores), scores, atol=1e-4 if dtype == np.float32 else 1e-12)
+        assert_allclose(to_host(found.probabilities), shares.T, rtol=1e-3 if dtype == np.float32 else 1e-11, atol=1e-30)
+        assert_array_equal(to_host(found.labels), shares.argmax(axis=0))
+        for bad in (np.nan, np.inf):
+            X[-1, 0] = bad
+            assert np.isnan(to_host(primitives.log_densities(Block(place.put(X)), model, None).scores)[-1])
+            for is_hard in (False, True):
+                assert not np.isfinite(
+                    to_host(primitives.gaussian(Block(place.put(X)), model, DIAGONAL, is_hard).cells)[0]
+                )

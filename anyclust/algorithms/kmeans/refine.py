@@ -56,7 +56,10 @@ class Refiner:
                 misses_left, extra = misses_left - 1, max(extra // 2, 4)
         if best is state or self._is_stopped:
             return best
-        return self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), self._max_iter, self._observe)
+        # The winning trial's run goes on to its end.
+        rest = self._max_iter - len(best.history)
+        final = self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), rest, self._observe)
+        return final._replace(history=best.history + final.history)
 
     def _trial(self, best: Clustering, extra: int) -> Clustering:
         lloyd, part = self._lloyd, 1 / max(best.k, 10)
@@ -74,7 +77,9 @@ class Refiner:
             least_fall = lag / _HORIZON if lag > 0 else _TRIAL_GAIN * part * state.squares
             return self._spend(iteration, state) or fall < max(least_fall, 1e-5 * state.squares)
 
-        return lloyd.run(start, Stopping(0.0), min(_TRIAL_ITERATIONS, self._iterations_left), is_decided)
+        return lloyd.run(
+            start, Stopping(0.0), min(_TRIAL_ITERATIONS, self._max_iter, self._iterations_left), is_decided
+        )
 
     def _spend(self, iteration: int, state: Clustering) -> bool:
         self._is_stopped = self._observe(iteration, state)

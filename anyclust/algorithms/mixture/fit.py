@@ -7,7 +7,7 @@ import numpy as np
 from anyclust.algorithms.iterate import Monitor, best_of, monitored
 from anyclust.algorithms.mixture.em import EM, Estimate, Observer
 from anyclust.algorithms.mixture.growth import Growth
-from anyclust.algorithms.mixture.model import Mixture, public_shape
+from anyclust.algorithms.mixture.model import Mixture, product_of, public_shape
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.starts import Given, drawn_start
 from anyclust.core.arrays import Array, HostArray, Space
@@ -149,9 +149,10 @@ def _warn_of_trouble(
     if not state.is_done and options.max_iter and not monitor.is_stopped:
         warn("Best performing initialization did not converge. Raise max_iter or tol, or try another start.", warning)
     if state.model.floored.any():
-        components, columns = np.nonzero(state.model.floored)
-        which = "The tied covariance" if options.covariance_type == "tied" else f"Component {components[0]}"
-        where = "" if options.covariance_type == "spherical" else f" in column {columns[0]}"
+        floored = state.model.floored
+        component = np.argmax(floored.any(axis=1) * state.model.weights[: len(floored)])
+        which = "The tied covariance" if options.covariance_type == "tied" else f"Component {component}"
+        where = "" if options.covariance_type == "spherical" else f" in column {floored[component].argmax()}"
         warn(
             f"{which} sits on the variance floor{where}: its rows are too few, equal, or fixed by other columns. "
             "Its density there is arbitrary. Use fewer components, drop such columns, or pass a larger reg_covar.",
@@ -165,7 +166,7 @@ def _result(
     state: Estimate, path: dict[int, float] | None, covariance_type: str, dtype: str, home: Space
 ) -> MixtureResult:
     model = state.model
-    precisions = model.factors @ model.factors.mT if model.factors.ndim == 3 else model.factors**2
+    precisions = product_of(model.factors)
     shape = public_shape(covariance_type, *model.means.shape)
     spreads = [part.reshape(shape) for part in (model.covariances, precisions, model.factors)]
     weights, means, covariances, precisions, factors = (

@@ -20,7 +20,8 @@ from anyclust.core.arrays import HostArray
 _DIRECTIONS = 3  # tried for each component
 _TRIALS = 3  # of the most promising splits or merges, each gets a short run
 _SHORT_RUN = 8
-_FEW_ROWS, _FEW_ROWS_RETURNS = 2000, 4
+_POWER_STEPS = 8
+_FEW_ROWS, _RECUTS = 2000, 6
 _SEARCH_TOL, _FINAL_TOL = 1e-4, 1e-7
 _OFFSET = 0.8  # in deviations: where the mean of half a Gaussian lies
 _HALVING_LOSS = math.log(2) + math.log(1 - _OFFSET**2) / 2  # per row, of treating those halves as two clusters
@@ -44,9 +45,11 @@ class Growth:
         current = self._best[1]
         while current.k < count:
             current = self._advance(current, max(1, min(current.k // 4, (count - current.k) // 2)))
-        # A step too far lets the search come back by a better way. On few rows that costs next to nothing.
-        for _ in range((_FEW_ROWS_RETURNS if self._em.rows.n < _FEW_ROWS else 1) if 1 < count < self._em.rows.n else 0):
-            self._keep(self._best_of(self._reductions(self._best_of(self._splits(self._best[count].state, 1)))))
+        if 1 < count < self._em.rows.n:  # A step too far lets the search come back by a better way.
+            self._keep(self._best_of(self._reductions(self._best_of(self._splits(current.state, 1)))))
+            # On few rows, it costs next to nothing to recut pairs at random too.
+            for _ in range(_RECUTS if self._em.rows.n < _FEW_ROWS else 0):
+                self._keep(self._best_of(self._recuts(self._best[count])))
         return self._polished(self._best[count]).state
 
     def choose(self, most: int) -> tuple[Estimate, dict[int, float]]:
@@ -104,7 +107,9 @@ class Growth:
     def _splits(self, state: Estimate, extra: int) -> Iterator[Moments]:
         """Yield candidates with `extra` more components. All components are first split at once, on trial."""
         parents, count = state.found, state.model.k
-        trials = [self._briefly(self._loose, self._halves(parents, turn)).found for turn in range(_DIRECTIONS)]
+        trials = [
+            self._briefly(self._loose, self._halves(parents, at_random=turn > 0)).found for turn in range(_DIRECTIONS)
+        ]
         gains = np.array(
             [self._split_gains(trial.take(np.arange(count)), trial.take(np.arange(count) + count)) for trial in trials]
         )
@@ -122,23 +127,31 @@ class Growth:
             kept = parents.take(np.setdiff1d(np.arange(count), chosen))
             yield kept.beside(children.take(np.concatenate([first, first + count])))
 
-    def _halves(self, parents: Moments, turn: int) -> Moments:
-        """Cut every component in two: on the first turn across its longest axis, and later at random."""
-        covariances = self._loose.update(parents).covariances
-        directions = self._rng.standard_normal(parents.means.shape)
-        if parents.is_full:
-            # Columns are measured in the deviations of all rows, so that their units do not matter.
-            scaled = covariances / outer(self._deviations, True)
-            for _ in range(1 if turn else 16):
-                directions = np.einsum("kij,kj->ki", scaled, directions / np.abs(directions).max(axis=1, keepdims=True))
-            directions = directions / self._deviations
-            steps = np.einsum("kij,kj->ki", covariances, directions)
+    def _recuts(self, judged: Judged) -> Iterator[Moments]:
+        """Yield candidates of the same size: a reduction, with one component then cut at random."""
+        for smaller in self._reductions(judged):
+            everyone = np.arange(judged.k - 1)
+            for cut in dict.fromkeys([everyone[-1], self._rng.choice(everyone)]):
+                yield smaller.take(np.delete(everyone, cut)).beside(
+                    self._halves(smaller.take(cut[None]), at_random=True)
+                )
+
+    def _halves(self, parents: Moments, *, at_random: bool) -> Moments:
+        """Cut every component in two, across its longest axis or at random."""
+        model = self._loose.update(parents)
+        normals = self._rng.standard_normal(parents.means.shape)
+        if at_random:
+            normals = _times(model.factors, normals)
         else:
-            directions = directions * (covariances / self._deviations**2) ** (0 if turn else 4) / self._deviations
-            directions /= np.abs(directions * np.sqrt(covariances)).max(axis=1, keepdims=True)
-            steps = covariances * directions
-        steps *= _OFFSET / np.sqrt(np.vecdot(steps, directions))[:, None]
-        halves = Moments(parents.weights / 2, parents.means + steps, covariances - outer(steps, parents.is_full))
+            # Power iteration. Columns are measured in the deviations of all rows, so that their units do not matter.
+            scaled = model.covariances / outer(self._deviations, parents.is_full)
+            for _ in range(_POWER_STEPS):
+                normals = _times(scaled, normals)
+                normals /= np.abs(normals).max(axis=1, keepdims=True)
+            normals /= self._deviations
+        steps = _times(model.covariances, normals)
+        steps *= _OFFSET / np.sqrt(np.vecdot(steps, normals))[:, None]
+        halves = Moments(parents.weights / 2, parents.means + steps, model.covariances - outer(steps, parents.is_full))
         return halves.beside(halves._replace(means=parents.means - steps))
 
     def _split_gains(self, first: Moments, second: Moments) -> HostArray:
@@ -170,3 +183,8 @@ class Growth:
         for pair in np.argsort(self._split_gains(found.take(first), found.take(second)), stable=True)[: _TRIALS - 1]:
             one, other = first[pair, None], second[pair, None]
             yield found.take(np.setdiff1d(everyone, [one, other])).beside(found.take(one).merge(found.take(other)))
+
+
+def _times(matrices: HostArray, vectors: HostArray) -> HostArray:
+    products: HostArray = np.einsum("kij,kj->ki", matrices, vectors) if matrices.ndim == 3 else matrices * vectors
+    return products

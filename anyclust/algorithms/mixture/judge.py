@@ -40,7 +40,7 @@ class Judge:
         excess = np.where(suspects & (scales > typical), scales - typical + 0.5, 0)
         score, rows = state.score - float(np.vecdot(model.weights, excess.sum(axis=1))), em.weight / em.row_weight
         parameters = parameter_count(em.update.covariance_type, model.k, em.rows.d)
-        return Judged(state, score, information_criterion(score * rows, parameters, rows), suspects.any(axis=1))
+        return Judged(state, score, information_criterion(score * rows, parameters, rows), np.any(suspects, axis=1))
 
     def suspects(self, moments: Moments, model: Mixture) -> HostArray:
         """Mark the (k, d) variances that rest on too few rows, or sit on a floor that the whole data is clear of."""

@@ -50,6 +50,11 @@ class Mixture(NamedTuple):
         return rows, np.repeat(np.arange(self.k, dtype=np.int32), counts)
 
 
+def product_of(factors: HostArray) -> HostArray:
+    products: HostArray = factors @ factors.mT if factors.ndim == 3 else factors * factors
+    return products
+
+
 def is_full(covariance_type: str) -> bool:
     return covariance_type in ("full", "tied")
 

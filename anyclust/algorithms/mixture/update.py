@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from anyclust.algorithms.mixture.model import Mixture
+from anyclust.algorithms.mixture.model import Mixture, product_of
 from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
 from anyclust.core.arrays import HostArray
 
@@ -15,6 +15,7 @@ _OWN_SHARE = 1e-6
 _RESOLUTION = {"float32": 2.0**-24, "float64": 1e-13}
 _LEAST_VARIANCE = {"float32": 1e-36, "float64": 1e-290}
 _FLOORED = 10  # a variance within this many times its floor sits on it
+_LEAF_WIDTH = 32
 _LEAST_WEIGHT = 1e-30
 
 
@@ -38,8 +39,8 @@ class Update:
         resolutions += _LEAST_VARIANCE[self.dtype]
         floors = _OWN_SHARE * variances + resolutions
         variances += floors if self.absolute_floor is None else self.absolute_floor
-        roots = _roots(covariances)
-        pivots = np.square(diagonals(roots))
+        factors = _precision_factors(covariances)
+        pivots = diagonals(factors) ** -2.0  # each column's variance, given the columns before it
         if self.absolute_floor is None:
             floored = ~(pivots > _FLOORED * floors)
             broken = np.isnan(pivots).any(axis=1)
@@ -48,9 +49,9 @@ class Update:
             broken = floored.any(axis=1)
         while broken.any():
             variances[broken] += floors[broken]
-            roots[broken], floors = _roots(covariances[broken]), 100 * floors
-            broken = np.isnan(diagonals(roots)).any(axis=1) & np.isfinite(floors).all(axis=1)
-        return Mixture(weights, moments.means, covariances, _inverse_factors(roots), floored)
+            factors[broken], floors = _precision_factors(covariances[broken]), 100 * floors
+            broken = np.isnan(diagonals(factors)).any(axis=1) & np.isfinite(floors).all(axis=1)
+        return Mixture(weights, moments.means, covariances, factors, floored)
 
 
 def _roots(covariances: HostArray) -> HostArray:
@@ -64,11 +65,21 @@ def _roots(covariances: HostArray) -> HostArray:
     return np.concatenate([_roots(one[None]) for one in covariances])
 
 
-def _inverse_factors(roots: HostArray) -> HostArray:
-    if roots.ndim == 2:
-        return 1 / roots
-    # An upper triangular matrix needs no pivoting, so its inverse is exactly triangular too.
-    return np.linalg.inv(roots.mT)
+def _precision_factors(covariances: HostArray) -> HostArray:
+    """Return the transposed inverses of `_roots`.
+
+    Wide ones are built from halves. That is quicker than LAPACK, whose threads would go on spinning against ours.
+    """
+    if covariances.ndim == 2:
+        return 1 / _roots(covariances)
+    if covariances.shape[1] <= _LEAF_WIDTH:  # An upper triangular matrix needs no pivoting, so it stays triangular.
+        return np.linalg.inv(_roots(covariances).mT)
+    half, factors = covariances.shape[1] // 2, np.zeros_like(covariances)
+    first = factors[:, :half, :half] = _precision_factors(covariances[:, :half, :half])
+    link = first.mT @ covariances[:, :half, half:]
+    second = factors[:, half:, half:] = _precision_factors(covariances[:, half:, half:] - link.mT.copy() @ link)
+    factors[:, :half, half:] = -(first @ link) @ second
+    return factors
 
 
 def from_precisions(precisions: HostArray, name: str) -> tuple[HostArray, HostArray]:
@@ -82,4 +93,4 @@ def from_precisions(precisions: HostArray, name: str) -> tuple[HostArray, HostAr
     factors = _roots(precisions[:, ::-1, ::-1])[:, ::-1, ::-1] if is_full else _roots(precisions)
     if not (diagonals(factors) > 0).all():
         raise ValueError(f"{name} must be {'symmetric, positive-definite matrices' if is_full else 'positive'}.")
-    return np.linalg.inv(precisions) if is_full else 1 / precisions, factors
+    return product_of(_precision_factors(precisions)), factors
