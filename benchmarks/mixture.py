@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from sklearn.mixture import GaussianMixture as PeerMixture
@@ -61,7 +62,7 @@ def _compare(run, cases, kinds_for):
 def iterations(run):
     """Ten iterations from one start, then scoring the same rows. SIFT is float32, and the others float64."""
     doubles = data.real(run, [("sipu_birch1", 100), ("uci_letter", 26)], np.float64)
-    _compare(run, [*doubles, *data.real(run, [("sift_photos", 32)])], lambda _: KINDS)
+    _compare(run, chain(doubles, data.real(run, [("sift_photos", 32)])), lambda _: KINDS)
 
 
 def shapes(run):

@@ -221,22 +221,16 @@ def test_samples_follow_the_model_and_a_pickle_keeps_it(place, kind):
         assert_allclose(rows[components == j].mean(axis=0), copy.means_[j], atol=0.03)
 
 
-def rings():
-    """A centre, a tight ring round it and a far one: BIC rises before it falls."""
-    turns = np.exp(2j * np.pi * np.arange(7) / 7)
-    middles = np.concatenate([[0], 2 * turns, 6 * turns]).view(float).reshape(-1, 2)
-    groups = np.arange(600) % 15
-    return middles[groups] + np.random.default_rng(0).normal(0, 0.2, (600, 2)), groups
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_auto_searches_past_rises(kind):
-    data, groups = rings()
+    """A grid with binomial weights looks like one Gaussian until it has many components."""
+    groups = np.repeat(np.arange(16), 12 * np.outer([1, 3, 3, 1], [1, 3, 3, 1]).ravel())
+    data = np.stack(np.divmod(groups, 4), axis=1) + np.random.default_rng(0).normal(0, 0.1, (len(groups), 2))
     model = GaussianMixture("auto", covariance_type=kind, max_components=20, random_state=0).fit(data)
     assert same_partition(model.predict(data), groups)
-    assert model.n_components_ == min(model.bic_path_, key=model.bic_path_.get) == 15
-    assert model.bic_path_[15] == pytest.approx(model.bic(data), abs=0.1)
-    assert kind != "full" or model.bic_path_[2] > model.bic_path_[1]
+    assert model.n_components_ == min(model.bic_path_, key=model.bic_path_.get) == 16
+    assert model.bic_path_[16] == pytest.approx(model.bic(data), abs=0.1)
+    assert kind != "tied" or model.bic_path_[2] > model.bic_path_[1]
     assert max(model.bic_path_) == 20
 
 

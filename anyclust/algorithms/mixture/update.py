@@ -41,16 +41,17 @@ class Update:
         variances += floors if self.absolute_floor is None else self.absolute_floor
         factors = _precision_factors(covariances)
         pivots = diagonals(factors) ** -2.0  # each column's variance, given the columns before it
-        if self.absolute_floor is None:
-            floored = ~(pivots > _FLOORED * floors)
-            broken = np.isnan(pivots).any(axis=1)
-        else:  # An explicit floor stands as it is, unless it is lost in rounding.
-            floored = ~(pivots > 1e-13 * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype])
-            broken = floored.any(axis=1)
+        # An explicit floor stands as it is, unless it is lost in rounding.
+        least = (
+            0 if self.absolute_floor is None else 1e-13 * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype]
+        )
+        broken = ~(pivots > least).all(axis=1)
+        has_own_floor, added = broken | (self.absolute_floor is None), floors
         while broken.any():
-            variances[broken] += floors[broken]
-            factors[broken], floors = _precision_factors(covariances[broken]), 100 * floors
-            broken = np.isnan(diagonals(factors)).any(axis=1) & np.isfinite(floors).all(axis=1)
+            variances[broken] += added[broken]
+            factors[broken], added = _precision_factors(covariances[broken]), 100 * added
+            broken = np.isnan(diagonals(factors)).any(axis=1) & np.isfinite(added).all(axis=1)
+        floored = has_own_floor[:, None] & ~(diagonals(factors) ** -2.0 > _FLOORED * floors)
         return Mixture(weights, moments.means, covariances, factors, floored)
 
 
