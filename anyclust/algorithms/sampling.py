@@ -58,8 +58,8 @@ def draw_by_weight(rows: Rows, rng: np.random.Generator) -> HostArray:
 
 
 def spaced_by_weight(rows: Rows, count: int) -> HostArray:
-    """Return up to `count` indices at equal steps of weight."""
-    return np.unique(_at_shares_of_weight(rows, (np.arange(count) + 0.5) / count))
+    """Return `count` indices at equal steps of weight. Heavy rows are repeated."""
+    return _at_shares_of_weight(rows, (np.arange(count) + 0.5) / count)
 
 
 def _at_shares_of_weight(rows: Rows, shares: HostArray) -> HostArray:

@@ -14,7 +14,7 @@ from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import aligned_empty
 from anyclust_cpu.screen import ScreenBuilder
-from anyclust_cpu.source import describe, narrow_kernel
+from anyclust_cpu.source import centring, describe, narrow_kernel
 
 _GROUP_WORK = 1280  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row
@@ -40,6 +40,7 @@ class Assigner:
             source, count, _group_order(points, size) if is_kept and groups > 1 else None, is_narrow
         )
         self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
+        self._is_narrow = is_narrow
         self._points: HostArray | None = None
         self._survey: Neighbourhood | None = None
         chunk_rows = self._builder.chunk_rows(block.n)
@@ -52,6 +53,8 @@ class Assigner:
             groups=groups,
             group_shift=size.bit_length() - 1,
         )
+        if is_narrow:
+            self.job.centred_source = centring(block, self.job.screen)
         if sums is not None:
             self._keep_bounds(sums, is_narrow)
         elif not is_narrow:
@@ -74,6 +77,8 @@ class Assigner:
     def assign(self, points: HostArray) -> None:
         job, count = self.job, len(points)
         job.fresh = self._builder.fill(points, self._points) or self._points is None
+        if job.fresh and self._is_narrow:
+            job.centred_source.scale = job.screen.scale
         self._points = points
         if not job.fresh and self._survey is not None:
             threads.run(

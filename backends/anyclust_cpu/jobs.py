@@ -38,6 +38,10 @@ class Source(Record):
     scales: Float64s
     fixed_width: Constant  # `width`, if it is so small that loops over it should be unrolled; else 0
     converter: int  # the kernel that copies out a row or a panel; 0 if rows are read where they lie
+    origin: Reals  # with `scale`, the frame of a screen
+    scale: float
+    centres: Constant
+    scaled: Constant
     real: Constant
     stored: Constant
     half: Constant
@@ -82,6 +86,7 @@ class Assignment(Record):
     """Each row's nearest point, with bounds on its distances, in the screen's scale."""
 
     source: Source
+    centred_source: Source  # for narrow rows: the same, read in the screen's frame
     screen: Screen
     chunk_rows: int
     groups: int

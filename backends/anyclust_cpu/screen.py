@@ -75,6 +75,7 @@ class ScreenBuilder:
             centred=per_slot[4 * slots : (4 + stride) * slots],
             panels=per_slot[(4 + stride) * slots :],
         )
+        self._lengths = self.screen.lengths[:count]
         self.drifts = per_slot[3 * slots : 4 * slots]
         self._job = Preparation(
             screen=self.screen,
@@ -92,7 +93,7 @@ class ScreenBuilder:
         screen.points, self._job.previous = points, previous
         self._run()
         low, high = _COMFORTABLE_LENGTHS
-        if screen.count == 1 or low < screen.lengths[: screen.count].max() < high:
+        if screen.count == 1 or low < np.maximum.reduce(self._lengths) < high:
             return False
         # Labels are right at any scale; this one keeps squares inside float32, where screening works.
         spread = float(np.ptp(points, axis=0).max())

@@ -6,7 +6,7 @@ import numpy as np
 
 from anyclust.core.arrays import Array, result_dtype
 from anyclust.core.block import Block
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs import Screen, Source
 from anyclust_cpu.loader import Kernel, load_kernel
 
 
@@ -22,15 +22,19 @@ def describe(block: Block, *, by_panel: bool = False) -> Source:
     return sources[by_panel]
 
 
-def _described(block: Block, by_panel: bool) -> Source:
-    values = block.values
-    real = result_dtype(values) if block.scales is None else "float64"
+def centring(block: Block, screen: Screen) -> Source:
+    """Return a source that reads panels of float32 in the screen's frame."""
+    source = _described(block, by_panel=True, centres=True)
+    source.origin, source.scale = screen.origin, screen.scale
+    return source
+
+
+def _described(block: Block, by_panel: bool, centres: bool = False) -> Source:
+    values, is_scaled = block.values, block.scales is not None
+    real = "float64" if is_scaled else result_dtype(values)
     column_step = values.strides[1] if block.d > 1 else values.itemsize
-    is_ready = block.scales is None and values.dtype == real and column_step == values.itemsize
-    if by_panel:
-        converter = _converter("convert.gather_panel", values.dtype, "float64")
-    else:
-        converter = 0 if is_ready and values.flags.aligned else _converter("convert.convert_row", values.dtype, real)
+    is_ready = not is_scaled and values.dtype == real and column_step == values.itemsize and values.flags.aligned
+    kernel = "convert.gather_panel" if by_panel else "convert.convert_row"
     return Source(
         values=values,
         count=block.n,
@@ -39,7 +43,7 @@ def _described(block: Block, by_panel: bool) -> Source:
         column_step=column_step,
         item_size=values.itemsize,
         scales=contiguous(block.scales),
-        converter=converter,
+        converter=0 if is_ready and not by_panel else _converter(kernel, values.dtype, real, is_scaled, centres),
         real=real,
     )
 
@@ -50,10 +54,12 @@ def narrow_kernel(name: str, width: int) -> Kernel:
 
 
 @cache
-def _converter(kernel: str, dtype: np.dtype[np.generic], real: str) -> int:
+def _converter(kernel: str, dtype: np.dtype[np.generic], real: str, scaled: bool, centres: bool) -> int:
     stored = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
     half, swapped = dtype.name == "float16", not dtype.isnative
-    return load_kernel(kernel, real=real, stored=stored, half=half, swapped=swapped).task_address
+    return load_kernel(
+        kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, centres=centres
+    ).task_address
 
 
 def contiguous(array: Array) -> Array:

@@ -118,6 +118,13 @@ def test_tight_groups_far_apart_keep_their_variances(place, kind, far):
     assert_allclose(np.diagonal(covariances, 0, -1, -2) if kind in ("full", "tied") else covariances, 0.01, rtol=0.35)
 
 
+def test_a_wide_tied_covariance_survives_groups_that_are_very_far_apart():
+    data = np.random.default_rng(0).standard_normal((4000, 60)) + np.arange(4000)[:, None] % 2 * 1e9
+    assert_allclose(
+        GaussianMixture(2, covariance_type="tied", random_state=0).fit(data).covariances_, np.eye(60), atol=0.1
+    )
+
+
 @pytest.mark.parametrize("reg_covar", ["auto", 0, 1e-12])
 def test_dependent_columns_give_a_finite_fit_and_a_warning(place, reg_covar):
     data = place.put((np.random.default_rng(0).normal(0, 1000, (300, 1)) * [1, 1, 2]).astype(np.float32))
@@ -230,7 +237,7 @@ def test_auto_searches_past_rises(kind):
     assert same_partition(model.predict(data), groups)
     assert model.n_components_ == min(model.bic_path_, key=model.bic_path_.get) == 16
     assert model.bic_path_[16] == pytest.approx(model.bic(data), abs=0.1)
-    assert kind != "tied" or model.bic_path_[2] > model.bic_path_[1]
+    assert kind != "tied" or np.diff([bic for count, bic in model.bic_path_.items() if count <= 16]).max() > 0
     assert max(model.bic_path_) == 20
 
 

@@ -48,6 +48,8 @@ class EM:
     is_hard: bool
     weight: float  # of all rows
     row_weight: float  # what counts as one row: 1, or the mean of weights that are smaller
+    # The moments of all rows. A tied covariance follows from them, with no products for each component.
+    overall: Moments | None = None
 
     @staticmethod
     def over(rows: Rows, options: MixtureOptions) -> "EM":
@@ -56,6 +58,10 @@ class EM:
         return EM(rows, update, options.assignment == "hard", weight, min(weight / count, 1))
 
     def evaluate(self, model: Mixture) -> Estimate:
+        if self.overall is not None:
+            likelihood, moments = expect(self.rows, model, False, self.is_hard)
+            if (pooled := moments.pooled_within(self.overall)) is not None:
+                return Estimate(model, likelihood / self.weight, pooled)
         likelihood, moments = expect(self.rows, model, is_full(self.update.covariance_type), self.is_hard)
         return Estimate(model, likelihood / self.weight, moments)
 
@@ -74,10 +80,11 @@ class EM:
 
         return iterate(step, state._replace(history=(), is_done=False), max_iter, observe)
 
-    def moments_nearest(self, points: HostArray) -> Moments:
-        """Return the moments of the rows that are nearest to each point."""
+    def moments_nearest(self, points: HostArray, units: HostArray | None = None) -> Moments:
+        """Return the moments of the rows that are nearest to each point, with columns measured in `units`."""
+        # Any common unit gives the same rows; this one keeps their squares in range.
         spread = float(np.median(np.abs(points - points[0]).max(axis=1))) or float(self.update.smallest.max())
-        unit = np.full((len(points), 1), 1 / spread)
+        unit = np.broadcast_to(1 / (spread if units is None else units), points.shape)
         spheres = Mixture(np.ones(len(points)), points, unit, unit)
         return expect(self.rows, spheres, is_full(self.update.covariance_type), is_hard=True)[1]
 

@@ -1,6 +1,6 @@
 """A whole fit of a Gaussian mixture, from the caller's data to the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from anyclust.algorithms.mixture.em import EM, Estimate, Observer
 from anyclust.algorithms.mixture.growth import Growth
 from anyclust.algorithms.mixture.model import Mixture, product_of, public_shape
 from anyclust.algorithms.mixture.options import MixtureOptions
-from anyclust.algorithms.mixture.starts import Given, drawn_start
+from anyclust.algorithms.mixture.starts import Given, drawn_start, overall_moments
 from anyclust.core.arrays import Array, HostArray, Space
 from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.rows import open_rows
+
+_MOST_TIED_PRODUCTS = 100  # components times columns, beyond which two more passes at the start are repaid
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,10 @@ class _Fit:
 
     def run(self, resume: Mixture | None) -> _Outcome:
         em, options = self.em, self.options
-        state, path = (em.evaluate(resume), None) if resume else self._start()
+        model, path = (resume, None) if resume else self._start()
+        if options.covariance_type == "tied" and model.k * em.rows.d > _MOST_TIED_PRODUCTS:
+            em = replace(em, overall=overall_moments(em))
+        state = em.evaluate(model)
         if not self.monitor.is_stopped:
             state = em.run(state, options.tol, options.max_iter, self._observer("em"), is_final=True)
         if state.moments is not None:
@@ -121,18 +126,18 @@ class _Fit:
         state, path = outcome
         return -state.score if path is None else path[state.model.k]
 
-    def _start(self) -> _Outcome:
+    def _start(self) -> tuple[Mixture, dict[int, float] | None]:
         em, options, count = self.em, self.options, self.options.count
         if count is None:
             return self._growth().choose(min(options.max_components, em.rows.n))
         given = Given(options, count, em.rows.d)
         if given.means is not None:
-            return em.evaluate(given.model(em)), None
+            return given.model(em), None
         if options.init_params == "split":
-            model = self._growth().grow_to(count).model
+            model = self._growth().grow_to(count)
         else:
             model = drawn_start(em, options.init_params, count, self.rng, self.monitor.start == 0)
-        return em.evaluate(given.over(model)), None
+        return given.over(model), None
 
     def _growth(self) -> Growth:
         return Growth(self.em, self.options.max_iter, self.rng, self._observer("split"))

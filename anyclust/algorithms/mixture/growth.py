@@ -10,18 +10,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from anyclust.algorithms.kmeans.fit import centres_for
 from anyclust.algorithms.mixture.em import EM, Estimate, Observer
 from anyclust.algorithms.mixture.judge import Judge, Judged
-from anyclust.algorithms.mixture.model import is_full
+from anyclust.algorithms.mixture.model import Mixture, is_full
 from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
 from anyclust.algorithms.mixture.starts import overall_moments
-from anyclust.core.arrays import HostArray
+from anyclust.algorithms.sampling import spaced_by_weight
+from anyclust.algorithms.seeding import points_at
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.block import Block
+from anyclust.rows import ResidentRows
 
 _DIRECTIONS = 3  # tried for each component
 _TRIALS = 3  # of the most promising splits or merges, each gets a short run
 _SHORT_RUN = 8
+_SAMPLE_ROWS = 4096  # for fresh partitions, which are then judged on all rows like any candidate
 _POWER_STEPS = 8
-_FEW_ROWS, _RECUTS = 2000, 6
+_FEW_ROWS, _RECUTS = 2000, 12
 _SEARCH_TOL, _FINAL_TOL = 1e-4, 1e-7
 _OFFSET = 0.8  # in deviations: where the mean of half a Gaussian lies
 _HALVING_LOSS = math.log(2) + math.log(1 - _OFFSET**2) / 2  # per row, of treating those halves as two clusters
@@ -33,15 +39,19 @@ class Growth:
         # Splits and merges are judged by each component's own covariance, whatever the model shares.
         own_type = "full" if is_full(em.update.covariance_type) else "diag"
         self._loose = replace(em, update=replace(em.update, covariance_type=own_type), is_hard=False)
-        overall = overall_moments(em, rng)
+        overall = overall_moments(em)
         root = em.evaluate(em.update(overall))
         self._judge, self._deviations = (
             Judge(em, root.model),
             np.sqrt(diagonals(self._loose.update(overall).covariances)),
         )
+        sample = to_host(
+            points_at(em.rows, spaced_by_weight(em.rows, min(round(em.weight / em.row_weight), _SAMPLE_ROWS)))
+        )
+        self._sample = ResidentRows(Block(sample / self._deviations))
         self._best, self._is_stopped = {1: self._judge(root)}, False
 
-    def grow_to(self, count: int) -> Estimate:
+    def grow_to(self, count: int) -> Mixture:
         current = self._best[1]
         while current.k < count:
             current = self._advance(current, max(1, min(current.k // 4, (count - current.k) // 2)))
@@ -50,16 +60,16 @@ class Growth:
             # On few rows, it costs next to nothing to recut pairs at random too.
             for _ in range(_RECUTS if self._em.rows.n < _FEW_ROWS else 0):
                 self._keep(self._best_of(self._recuts(self._best[count])))
-        return self._polished(self._best[count]).state
+        return self._polished(self._best[count]).state.model
 
-    def choose(self, most: int) -> tuple[Estimate, dict[int, float]]:
+    def choose(self, most: int) -> tuple[Mixture, dict[int, float]]:
         """Return the model of lowest BIC, and the BIC of each size that was visited."""
         current = self._best[1]
         while current.k < most and not self._is_stopped:
             # Strides lengthen as the best is left behind. Stepping back fills in the sizes that matter.
             current = self._advance(current, max(1, min((current.k - self._lowest().k) // 3, most - current.k)))
         chosen = self._keep(self._polished(self._lowest()))
-        return chosen.state, {count: self._best[count].bic for count in sorted(self._best)}
+        return chosen.state.model, {count: self._best[count].bic for count in sorted(self._best)}
 
     def _lowest(self) -> Judged:
         return min(self._best.values(), key=lambda judged: judged.bic)
@@ -126,6 +136,10 @@ class Growth:
             first = 2 * count * turns + chosen
             kept = parents.take(np.setdiff1d(np.arange(count), chosen))
             yield kept.beside(children.take(np.concatenate([first, first + count])))
+        # Where no single split gains, as on a grid, only a fresh partition leads on.
+        if count + extra <= self._sample.n:
+            centres = centres_for(self._sample, count + extra, self._rng, refine=True)
+            yield self._em.moments_nearest(centres * self._deviations, self._deviations)
 
     def _recuts(self, judged: Judged) -> Iterator[Moments]:
         """Yield candidates of the same size: a reduction, with one component then cut at random."""

@@ -41,6 +41,17 @@ class Moments(NamedTuple):
             weights, self.means + share[:, None] * gaps, within + each * (1 - each) * outer(gaps, self.is_full)
         )
 
+    def pooled_within(self, overall: "Moments") -> "Moments | None":
+        """Give every component the pooled full covariance: that of all rows, less that of the means.
+
+        Return None if the subtraction would lose more than five digits.
+        """
+        shares, gaps = self.weights / self.weights.sum(), self.means - overall.means
+        if (np.einsum("k,ki->i", shares, self.covariances) < 1e-5 * diagonals(overall.covariances)).any():
+            return None
+        pooled = overall.covariances - np.einsum("ki,kj->ij", shares[:, None] * gaps, gaps)
+        return self._replace(covariances=np.broadcast_to(pooled, (len(shares), *pooled.shape[1:])))
+
 
 def outer(vectors: HostArray, is_full: bool) -> HostArray:
     products: HostArray = vectors[:, :, None] * vectors[:, None, :] if is_full else vectors * vectors

@@ -9,18 +9,21 @@ from anyclust.algorithms.mixture.model import Mixture, from_public, public_shape
 from anyclust.algorithms.mixture.moments import Moments, diagonals
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.update import from_precisions
+from anyclust.algorithms.sampling import spaced_by_weight
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.inputs import as_numbers, check_finite
 
 
-def overall_moments(em: EM, rng: np.random.Generator) -> Moments:
+def overall_moments(em: EM) -> Moments:
     """Two passes, so that the covariance is taken about the mean itself."""
-    return em.moments_nearest(em.moments_nearest(to_host(seeding.first_point(em.rows, rng).points)).means)
+    return em.moments_nearest(
+        em.moments_nearest(to_host(seeding.points_at(em.rows, spaced_by_weight(em.rows, 1)))).means
+    )
 
 
 def drawn_start(em: EM, method: str, count: int, rng: np.random.Generator, is_first: bool) -> Mixture:
     if method == "random":
-        moments = overall_moments(em, rng).take(np.zeros(count, int))
+        moments = overall_moments(em).take(np.zeros(count, int))
         scatter = rng.standard_normal(moments.means.shape) * np.sqrt(np.maximum(diagonals(moments.covariances), 0))
         return em.update(moments._replace(means=moments.means + scatter / 2))
     if method == "kmeans":  # Refinement would lead every restart to the same place.

@@ -45,7 +45,7 @@ class Update:
         least = (
             0 if self.absolute_floor is None else 1e-13 * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype]
         )
-        broken = ~(pivots > least).all(axis=1)
+        broken = ~np.all(pivots > least, axis=1)
         has_own_floor, added = broken | (self.absolute_floor is None), floors
         while broken.any():
             variances[broken] += added[broken]

@@ -3,11 +3,12 @@
 import numpy as np
 
 from anyclust_cpu.jobs import Source
-from anyclust_cpu.kernels.language import address, compiled, is_set, local, pointer_to
-from anyclust_cpu.kernels.tiles import load_across
+from anyclust_cpu.kernels.language import address, compiled, local, pointer_to
+from anyclust_cpu.kernels.tiles import height_of, load_across, spread_run
 from anyclust_cpu.kernels.vectors import (
     Vector,
     convert,
+    full,
     gather,
     load,
     load_strided,
@@ -41,7 +42,7 @@ def _decode(source: Source, stored: Vector, out: Pointer) -> Vector:
 def convert_row(source: Source, row: int, buffer: Pointer) -> None:
     """Write a row as reals, and up to a whole vector beyond its end."""
     out, start = pointer_to(source.real, buffer), source.values + row * source.row_step
-    scale = source.scales[row] if is_set(source.scales) else 1.0
+    scale = source.scales[row] if source.scaled else 1.0
     is_packed = source.column_step == source.item_size
     for column in range(0, source.width, 8):
         place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
@@ -50,25 +51,32 @@ def convert_row(source: Source, row: int, buffer: Pointer) -> None:
 
 
 @compiled
+def _write_columns(source: Source, stored: Vector, scales: Vector, panel: Pointer, column: int) -> None:
+    values = _decode(source, stored, pointer_to(source.real, panel)) * scales
+    if source.centres:
+        origin = spread_run(source.origin + column, PANEL, height_of(stored))
+        store(pointer_to(np.float32, panel) + column * PANEL, convert((values - origin) * source.scale, np.float32))
+    else:
+        store(panel + column * PANEL, convert(values, np.float64))
+
+
+@compiled
 def gather_panel(source: Source, first: int, scratch: Pointer) -> None:
-    """Read PANEL int32 row numbers, counted from `first`, and write those rows after them, one in each lane."""
-    listed, panel = pointer_to(np.int32, scratch), pointer_to(np.float64, scratch) + PANEL // 2
+    """Read PANEL int32 row numbers, counted from `first`, and write those rows after them, one in each lane.
+
+    They are float64, or float32 in a screen's frame if the source `centres` them.
+    """
+    rows, panel = load(pointer_to(np.int32, scratch), PANEL), pointer_to(np.float64, scratch) + PANEL // 2
     addresses, width, column = local(np.int64, PANEL), source.width, 0
-    store(
-        addresses,
-        convert(load(listed, PANEL), np.int64) * source.row_step + address(source.values + first * source.row_step),
-    )
+    store(addresses, convert(rows, np.int64) * source.row_step + address(source.values + first * source.row_step))
+    scales = convert(gather(source.scales + first, rows) if source.scaled else full(1.0, PANEL), source.origin)
     if width >= 4 and source.column_step == source.item_size:
         while column < width:
             column = min(column, width - 4)  # The last four overlap the previous, and stay inside the row.
             stored = load_across(source.stored, addresses, column * source.column_step, 4)
-            store(panel + column * PANEL, _decode(source, stored, panel))
+            _write_columns(source, stored, scales, panel, column)
             column += 4
     while column < width:
         single = load_across(source.stored, addresses, column * source.column_step, 1)
-        store(panel + column * PANEL, _decode(source, single, panel))
+        _write_columns(source, single, scales, panel, column)
         column += 1
-    if is_set(source.scales):
-        scales = gather(source.scales + first, load(listed, PANEL))
-        for place in range(0, width * PANEL, PANEL):
-            store(panel + place, load(panel + place, PANEL) * scales)

@@ -59,13 +59,12 @@ def _distances(panel: Pointer, point: Pointer, width: int) -> Vector:
 
 
 @compiled
-def _screen_panel(job: Assignment, panel: Pointer, words: Pointer, found: Pointer) -> int:
+def _screen_panel(job: Assignment, words: Pointer, found: Pointer) -> int:
     """Write each lane's nearest point, upper bound and lower bound. Return the lanes left in doubt."""
     screen, number, width = job.screen, (1 << job.group_shift) - 1, job.source.fixed_width or job.source.width
     squares, column = full(np.float32(0), PANEL), 0
     while column < width:
-        moved = convert((load(panel + column * PANEL, PANEL) - screen.exact_origin[column]) * screen.scale, np.float32)
-        store(words + column * PANEL, moved)
+        moved = load(words + column * PANEL, PANEL)
         squares, column = squares + moved * moved, column + 1
     floors = squares * (1 - screen.own_error) - TINY
     first = second = full(_NO_KEY, PANEL)
@@ -196,7 +195,7 @@ def _measure_leaders(job: Assignment, first: int, count: int, room: Pointer) -> 
 @compiled
 def assign(job: Assignment, task: int, scratch: Pointer) -> None:
     """As `assign.assign`, for one group of points in their own order."""
-    room, words = local(np.float64, _GATHERED_ROOM), local(np.float32, _PANEL_ROOM)
+    room = local(np.float64, _GATHERED_ROOM)
     listed, found = local(np.int32, _LISTS), local(np.float32, _RESULTS)
     first, unsure, unsure_count = task * job.chunk_rows, listed + ROOM, 0
     count = min(job.chunk_rows, job.source.count - first)
@@ -205,8 +204,8 @@ def assign(job: Assignment, task: int, scratch: Pointer) -> None:
         for row in range(first, first + count):
             job.labels[row] = job.slots[row]
     for entry in range(0, doubted, PANEL):
-        panel = read_panel(job.source, first, load(listed + entry, PANEL), room)
-        lanes = _screen_panel(job, panel, words, found + entry) & (1 << min(doubted - entry, PANEL)) - 1
+        words = pointer_to(np.float32, read_panel(job.centred_source, first, load(listed + entry, PANEL), room))
+        lanes = _screen_panel(job, words, found + entry) & (1 << min(doubted - entry, PANEL)) - 1
         while lanes:
             unsure[unsure_count] = listed[entry + lowest_bit(lanes)]
             unsure_count, lanes = unsure_count + 1, lanes & (lanes - 1)

@@ -45,7 +45,7 @@ def distance(row: Pointer, point: Pointer, width: int) -> float:
 
 @compiled
 def read_panel(source: Source, first: int, rows: Vector, room: Pointer) -> Pointer:
-    """Return PANEL `rows`, counted from `first`, as (width, PANEL) float64 inside `room`."""
+    """Return PANEL `rows`, counted from `first`, as the (width, PANEL) array that `gather_panel` writes in `room`."""
     store(pointer_to(np.int32, room), rows)
     call_kernel(source.converter, source, first, room)
     return room + PANEL // 2

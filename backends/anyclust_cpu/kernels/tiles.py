@@ -53,6 +53,11 @@ def spread_run(pointer: Any, lanes: Any, height: Any) -> Any:
 
 
 @operation
+def height_of(tile: Any) -> Any:
+    return types.literal(tile.rows), lambda *_: I64(tile.rows)
+
+
+@operation
 def sum_rows(tile: Any) -> Any:
     def emit(context: Any, builder: Any, value: Any) -> Any:
         return reduce(partial(builder.fadd, flags=["contract"]), rows_of(context, builder, value, tile, tile))
