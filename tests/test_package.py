@@ -58,6 +58,11 @@ print(functional.kmeans([[0], [1], [10], [11]], 2).inertia, functional.nearest([
     assert run_python("-c", script).split() == ["1.0", "1"]
 
 
+def test_the_portable_form_serves_when_numba_is_switched_off(run_python):
+    script = "import anyclust; print(anyclust.backend_of([[0]]), anyclust.functional.kmeans([[0], [2]], 1).inertia)"
+    assert run_python("-c", script, NUMBA_DISABLE_JIT="1").split() == ["portable", "2.0"]
+
+
 def test_names_are_imported_lazily(run_python):
     assert run_python("-c", "import sys, anyclust; print('numpy' in sys.modules)").strip() == "False"
     assert all(hasattr(anyclust, name) for name in dir(anyclust))

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 from functools import cache
 from typing import cast
 
@@ -36,10 +37,12 @@ def backend_for(block: Block, primitive: str) -> Backend:
 
 @cache
 def _or_portable(name: str, primitive: str) -> str:
-    return name if _is_installed(name) and hasattr(_load(name), primitive) else "portable"
+    return name if _is_usable(name) and hasattr(_load(name), primitive) else "portable"
 
 
-def _is_installed(name: str) -> bool:
+def _is_usable(name: str) -> bool:
+    if name == "cpu" and os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+        return False
     try:
         return importlib.util.find_spec(_BACKENDS[name][1]) is not None
     except ImportError:

@@ -56,16 +56,16 @@ class Assigner:
         if is_narrow:
             self.job.centred_source = centring(block, self.job.screen)
         if sums is not None:
-            self._keep_bounds(sums, is_narrow)
+            self._keep_bounds(sums)
         elif not is_narrow:
             self._scratch += 4 * chunk_rows * (groups + 2)
 
-    def _keep_bounds(self, sums: HostArray, is_narrow: bool) -> None:
+    def _keep_bounds(self, sums: HostArray) -> None:
         job, drifts = self.job, self._builder.drifts
         rows = self._tasks * job.chunk_rows
         job.slots, job.upper = aligned_empty(rows, np.int32), aligned_empty(rows, np.float32)
         job.lower, job.moved = aligned_empty(rows * job.groups, np.float32), np.zeros(1, np.int64)
-        if is_narrow:
+        if self._is_narrow:
             job.neighbourhoods = table = np.empty((len(sums), 4), np.float32)
             totals, stride = sums[0, -SUM_LANES:], sums.shape[1]
             self._survey = Neighbourhood(
@@ -122,7 +122,8 @@ def _group_order(points: HostArray, size: int) -> HostArray:
     order = np.arange(len(points), dtype=np.int32)
     # Any order gives right labels, so precision is no concern here.
     centred = points - points[0]
-    centred = np.nan_to_num(centred / np.abs(centred).max(), copy=False).astype(np.float32)
+    centred /= max(centred.max(), -centred.min())
+    centred = np.nan_to_num(centred.astype(np.float32), copy=False)
     pending = [order]
     while pending:
         part = pending.pop()

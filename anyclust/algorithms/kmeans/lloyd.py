@@ -29,6 +29,7 @@ class Clustering(NamedTuple):
     has_empty: bool
     is_done: bool = False
     history: tuple[float, ...] = ()  # `squares` after each iteration of the run that led here
+    fall: float = math.inf  # of `squares`, in the last of them
 
     @property
     def k(self) -> int:
@@ -102,8 +103,7 @@ class Lloyd:
             state = self.without_empty(state)
         relocated = self._relocate(state) if state.has_empty else None
         centres = self.geometry.centres(self.means(state) if relocated is None else relocated, state.centres)
-        steps = centres - state.centres
-        steps = squared_lengths(steps)
+        steps = squared_lengths(centres - state.centres)
         new, (shift,) = self._pass(centres, xp.sum(steps))
         fall = state.squares - new.squares
         is_close = shift <= stopping.shift and fall <= stopping.gain * (new.squares + 1e-300)
@@ -111,7 +111,7 @@ class Lloyd:
             is_close = self._is_rounding(state, steps)
         # An empty cluster keeps the run going, unless no row was left to fill it.
         is_done = is_close and relocated is None and (state.has_empty or not new.has_empty)
-        return Clustering(centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares))
+        return Clustering(centres, new.sums, new.squares, new.has_empty, is_done, (*state.history, new.squares), fall)
 
     def _is_rounding(self, state: Clustering, steps: Array) -> bool:
         """Whether every centre's squared step is within the rounding of its sums: no label has changed."""

@@ -13,7 +13,7 @@ from anyclust import primitives
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily
-from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 
 _ITERATIONS_PER_MAX_ITER = 2  # for all trials; the last run may take `max_iter` more
@@ -63,23 +63,30 @@ class Refiner:
 
     def _trial(self, best: Clustering, extra: int) -> Clustering:
         lloyd, part = self._lloyd, 1 / max(best.k, 10)
-        lloyd.rows.forget()
-        points = add_greedily(lloyd.rows, Chosen(best.centres), best.k + extra, self._rng, per_new=1).points
-        limit = min(_GROWN_ITERATIONS, self._iterations_left // 2)
-        grown = lloyd.run(lloyd.start(points), Stopping(math.inf, _GROWN_GAIN * part), limit, self._spend)
-        if self._is_stopped:
-            return best
-        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
-        start = lloyd.start(lloyd.geometry.centres(means, best.centres[: means.shape[0], :]))
 
         def is_decided(iteration: int, state: Clustering) -> bool:
-            fall, lag = (start.squares, *state.history)[-2] - state.squares, state.squares - best.squares
+            lag = state.squares - best.squares
             least_fall = lag / _HORIZON if lag > 0 else _TRIAL_GAIN * part * state.squares
-            return self._spend(iteration, state) or fall < max(least_fall, 1e-5 * state.squares)
+            return self._spend(iteration, state) or state.fall < max(least_fall, 1e-5 * state.squares)
 
-        return lloyd.run(
-            start, Stopping(0.0), min(_TRIAL_ITERATIONS, self._max_iter, self._iterations_left), is_decided
+        centres = self._grown_and_merged(best, extra, Stopping(math.inf, _GROWN_GAIN * part))
+        if self._is_stopped:
+            return best
+        limit = min(_TRIAL_ITERATIONS, self._max_iter, self._iterations_left)
+        return lloyd.run(lloyd.start(centres), Stopping(0.0), limit, is_decided)
+
+    def _grown_and_merged(self, best: Clustering, extra: int, stopping: Stopping) -> Array:
+        lloyd, limit = self._lloyd, min(_GROWN_ITERATIONS, self._iterations_left // 2)
+        lloyd.rows.forget()
+        grown = lloyd.run(
+            lloyd.start(add_greedily(lloyd.rows, Chosen(best.centres), best.k + extra, self._rng, per_new=1).points),
+            stopping,
+            limit,
+            self._spend,
         )
+        lloyd.rows.forget()
+        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
+        return lloyd.geometry.centres(means, best.centres[: means.shape[0], :])
 
     def _spend(self, iteration: int, state: Clustering) -> bool:
         self._is_stopped = self._observe(iteration, state)
@@ -88,8 +95,8 @@ class Refiner:
 
 
 def _merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
-    """Merge the clusters whose union adds least inertia, until `count` are left."""
-    means, weights = means.copy(), weights.copy()
+    """Merge the clusters whose union adds least inertia, until `count` are left. It overwrites `means`."""
+    weights = weights.copy()
     while (surplus := len(means) - count) > 0:
         partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
         shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)

@@ -14,14 +14,13 @@ from anyclust_cpu.kernels.engine import (
     SHRINK,
     TINY,
     Chunk,
-    find_hits,
     finish_rows,
-    hit_at,
     list_rows,
     open_chunk,
     pack_row,
     pad_list,
     score,
+    visit_hits,
 )
 from anyclust_cpu.kernels.language import add_atomically, compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.rows import distance, read_row
@@ -44,7 +43,7 @@ from anyclust_cpu.records import Pointer
 
 _NUMBER = MOST_SPAN - 1  # the bits of a key that hold a slot's number within its span
 _NO_KEY = np.int32(0x7F000000)
-_FLOATS, _INTEGERS, _FOUND, _MASKS = 7 * ROOM, 5 * ROOM, 3 * ROOM, MOST_SPAN * ROWS // 64
+_FLOATS, _INTEGERS, _FOUND = 7 * ROOM, 5 * ROOM, 3 * ROOM
 
 
 class _State(NamedTuple):
@@ -170,11 +169,10 @@ def _decide(job: Assignment, state: _State, chunk: Chunk, limits: Pointer, gaps:
 
 @compiled
 def _settle(
-    job: Assignment, state: _State, chunk: Chunk, unsure: Pointer, count: int, limits: Pointer, work: Pointer
+    job: Assignment, state: _State, chunk: Chunk, unsure: Pointer, count: int, limits: Pointer, listed: Pointer
 ) -> None:
     """Decide the `unsure` rows by exact distances to every point that could be nearest."""
-    screen, listed = job.screen, work + 2 * _MASKS
-    masks, exact = pointer_to(np.int64, work), pointer_to(np.float64, state.best)
+    screen, exact = job.screen, pointer_to(np.float64, state.best)
     for entry in range(count):
         exact[unsure[entry]], state.leader[unsure[entry]] = np.inf, 0
     for group in range(job.groups):
@@ -189,19 +187,13 @@ def _settle(
         end = min(start + (1 << job.group_shift), screen.count)
         while start < end and length:
             stop = min(start + screen.span, end)
-            for entry in range(0, length, ROWS):
-                for index in range(find_hits(screen, chunk, listed + entry, start, stop, limits, masks)):
-                    word = ~masks[index]
-                    while word:
-                        offset, slot = hit_at(word, index)
-                        word &= word - 1
-                        if entry + offset < length and start + slot < stop:
-                            _challenge(job, state, chunk, listed[entry + offset], start + slot)
+            visit_hits(screen, chunk, (listed, length), (start, stop), limits, _challenge, (job, state, chunk))
             start = stop
 
 
 @compiled
-def _challenge(job: Assignment, state: _State, chunk: Chunk, position: int, slot: int) -> None:
+def _challenge(context: tuple[Assignment, _State, Chunk], position: int, slot: int) -> None:
+    job, state, chunk = context
     screen, exact = job.screen, pointer_to(np.float64, state.best)
     row, point = read_row(job.source, state.first + position, chunk.buffer), screen.order[slot]
     measured = distance(row, screen.points + point * screen.width, screen.width)

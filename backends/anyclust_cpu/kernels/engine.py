@@ -5,13 +5,14 @@ bound is folded into each one's floor, so a score never exceeds the true squared
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from anyclust.core.rounding import LARGEST_SQUARE, UNDERFLOW
-from anyclust_cpu.jobs import MOST_CHUNK_ROWS, QUANTISED_LENGTH, Screen, Source
-from anyclust_cpu.kernels.language import compiled, lowest_bit, pointer_to, prefetch
+from anyclust_cpu.jobs import MOST_CHUNK_ROWS, MOST_SPAN, QUANTISED_LENGTH, Screen, Source
+from anyclust_cpu.kernels.language import compiled, local, lowest_bit, pointer_to, prefetch
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, pair_products, spread
 from anyclust_cpu.kernels.vectors import (
@@ -36,6 +37,7 @@ INFINITY = np.float32(np.inf)
 # Each covers the rounding of a few float32 operations on a bound.
 SHRINK, GROW = np.float32(1 - 2.0**-21), np.float32(1 + 2.0**-21)
 ROOM = MOST_CHUNK_ROWS + PANEL  # one value per row of a chunk, and a list's padding
+_MASKS = MOST_SPAN * ROWS // 64
 _ROUNDER = np.float32(1.5 * 2**23)  # adding it leaves the nearest integer in the low bits
 
 
@@ -160,20 +162,33 @@ def list_rows(low: Pointer, high: Pointer, rows: int, listed: Pointer) -> int:
 
 
 @compiled
-def find_hits(
-    screen: Screen, chunk: Chunk, listed: Pointer, start: int, stop: int, limits: Pointer, masks: Pointer
-) -> int:
-    """Mark in `masks` the scores that are not above their row's limit. Return the 64-bit words used."""
-    slot = start
-    while slot < stop:
-        beyond = score(screen, chunk, listed, slot) > spread(limits, listed, 1, PANEL)
-        store_bits(pointer_to(np.uint16, masks) + (slot - start) // PANEL * ROWS, beyond)
-        slot += PANEL
-    return (slot - start) * ROWS // 64
+def visit_hits(
+    screen: Screen,
+    chunk: Chunk,
+    rows: tuple[Pointer, int],
+    span: tuple[int, int],
+    limits: Pointer,
+    visit: Callable[[Any, int, int], None],
+    context: Any,
+) -> None:
+    """Call `visit(context, position, slot)` for each score that is not above its row's limit.
 
-
-@compiled
-def hit_at(word: int, index: int) -> tuple[int, int]:
-    """Return the entry in the list and the slot from `start` of the first hit in `~masks[index]`."""
-    bit: int = (64 * index + lowest_bit(word)) & 0xFFFF  # so that LLVM divides by shifting
-    return bit // PANEL % ROWS, bit // (PANEL * ROWS) * PANEL + bit % PANEL
+    `rows` is a padded list and its length, and `span` the start and stop of some slots.
+    """
+    (listed, count), (start, stop) = rows, span
+    masks, panels = local(np.int64, _MASKS), (stop - start + PANEL - 1) // PANEL
+    for entry in range(0, count, ROWS):
+        # Marks first and visits after, so that the loop over panels has no branch.
+        for panel in range(panels):
+            beyond = score(screen, chunk, listed + entry, start + panel * PANEL) > spread(
+                limits, listed + entry, 1, PANEL
+            )
+            store_bits(pointer_to(np.uint16, masks) + panel * ROWS, beyond)
+        for index in range(panels * PANEL * ROWS // 64):
+            word = ~masks[index]
+            while word:
+                bit = (64 * index + lowest_bit(word)) & 0xFFFF  # so that LLVM divides by shifting
+                offset, slot = bit // PANEL % ROWS, start + bit // (PANEL * ROWS) * PANEL + bit % PANEL
+                if entry + offset < count and slot < stop:
+                    visit(context, listed[entry + offset], slot)
+                word &= word - 1

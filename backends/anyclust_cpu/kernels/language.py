@@ -165,7 +165,7 @@ def element_type(kind: Any) -> Any:
 
 @operation
 def local(dtype: Any, count: Any) -> Any:
-    """Reserve an aligned array on the stack. Call it in the kernel itself, not in a helper."""
+    """Reserve an aligned array on the stack. It lasts until the function that asks for it returns."""
 
     def emit(context: Any, builder: Any, *_: Any) -> Any:
         element = context.get_value_type(element_type(dtype))

@@ -6,7 +6,7 @@ point's gain, or enters the row's ranking, whose last distance is then the reach
 
 import numpy as np
 
-from anyclust_cpu.jobs import GAIN, MOST_SPAN, RANK, SHORTEN, Sweep
+from anyclust_cpu.jobs import GAIN, RANK, SHORTEN, Sweep
 from anyclust_cpu.kernels.engine import (
     GROW,
     INFINITY,
@@ -14,20 +14,18 @@ from anyclust_cpu.kernels.engine import (
     ROOM,
     TINY,
     Chunk,
-    find_hits,
     finish_rows,
-    hit_at,
     open_chunk,
     pack_row,
     pad_list,
+    visit_hits,
 )
 from anyclust_cpu.kernels.language import compiled, is_set, local
 from anyclust_cpu.kernels.rows import distance, read_row
-from anyclust_cpu.kernels.tiles import ROWS
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
-_FLOATS, _MASKS = 4 * ROOM, MOST_SPAN * ROWS // 64
+_FLOATS = 4 * ROOM
 
 
 @compiled
@@ -66,6 +64,12 @@ def _measure(job: Sweep, task: int, row: int, values: Pointer, point: int) -> No
 
 
 @compiled
+def _measure_hit(context: tuple[Sweep, int, int, Chunk], position: int, point: int) -> None:
+    job, task, first, chunk = context
+    _measure(job, task, first + position, read_row(job.source, first + position, chunk.buffer), point)
+
+
+@compiled
 def _sweep_chunk(
     job: Sweep,
     task: int,
@@ -74,7 +78,6 @@ def _sweep_chunk(
     chunk: Chunk,
     listed: Pointer,
     limits: Pointer,
-    masks: Pointer,
 ) -> None:
     screen = job.screen
     for position in range(count):
@@ -91,26 +94,18 @@ def _sweep_chunk(
         for position in range(count):
             limit = np.float32(job.reach[(first + position) * job.kept] * screen.scale * screen.scale) * GROW + TINY
             limits[position] = limit if chunk.squares[position] < LARGEST else INFINITY
-        for entry in range(0, count, ROWS):
-            for index in range(find_hits(screen, chunk, listed + entry, start, stop, limits, masks)):
-                word = ~masks[index]
-                while word:
-                    offset, slot = hit_at(word, index)
-                    word &= word - 1
-                    if entry + offset < count and start + slot < stop:
-                        row = first + entry + offset
-                        _measure(job, task, row, read_row(job.source, row, chunk.buffer), start + slot)
+        visit_hits(screen, chunk, (listed, count), (start, stop), limits, _measure_hit, (job, task, first, chunk))
         start = stop
 
 
 @compiled
 def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
-    floats, listed, masks = local(np.float32, _FLOATS), local(np.int32, ROOM), local(np.int64, _MASKS)
+    floats, listed = local(np.float32, _FLOATS), local(np.int32, ROOM)
     begin, end = task * job.task_rows, min((task + 1) * job.task_rows, job.source.count)
     if is_set(job.screen):
         chunk = open_chunk(job.screen, job.chunk_rows, scratch, floats)
         for first in range(begin, end, job.chunk_rows):
-            _sweep_chunk(job, task, first, min(job.chunk_rows, end - first), chunk, listed, floats + 3 * ROOM, masks)
+            _sweep_chunk(job, task, first, min(job.chunk_rows, end - first), chunk, listed, floats + 3 * ROOM)
     else:
         for row in range(begin, end):
             values = read_row(job.source, row, scratch)

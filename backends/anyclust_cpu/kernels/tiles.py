@@ -6,7 +6,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from anyclust_cpu.kernels.language import I32, I64, call_llvm, element_type, operation
+from anyclust_cpu.kernels.language import I64, call_llvm, element_type, operation
 from anyclust_cpu.kernels.vectors import (
     VectorType,
     greatest,
@@ -191,9 +191,3 @@ def least_two(first: Any, second: Any) -> Any:
         return context.make_tuple(builder, result, pair)
 
     return result, emit
-
-
-@operation
-def float_bits(value: Any) -> Any:
-    """Return the bits of a float32. Floats that are not negative compare as their bits do."""
-    return types.int32, lambda _, builder, number: builder.bitcast(number, I32)
