@@ -50,7 +50,7 @@ class Estimator(BaseEstimator):
         array = self._as_array(X)
         is_plain = array is X and not hasattr(self, "feature_names_in_")
         # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
-        if not is_plain or as_matrix(array).shape[1] != self.n_features_in_:
+        if not is_plain or as_matrix(array).shape[1] != getattr(self, "n_features_in_", None):
             validate_data(self, X, reset=False, skip_check_array=True)
         return array
 

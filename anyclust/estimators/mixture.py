@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from anyclust.algorithms.iterate import Callback
 from anyclust.algorithms.mixture import MixtureOptions, fit_mixture
-from anyclust.algorithms.mixture.densities import log_likelihood, per_row, total_weight
+from anyclust.algorithms.mixture.densities import log_likelihood, per_row, weight_and_count
 from anyclust.algorithms.mixture.model import Mixture, from_public, information_criterion, parameter_count, public_shape
 from anyclust.core.arrays import HOST, Array, result_dtype
 from anyclust.core.checks import Seed, check_flag, check_integer, check_seed
@@ -41,7 +41,7 @@ class GaussianMixture(DensityMixin, Estimator):
         Shaped as `precisions_`.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=None
     warm_start : bool, default=False
-        Go on from the last fit, as one start.
+        Go on from the last fit, as one start and with its number of components.
     verbose : int or bool, default=0
         Show a progress bar.
     verbose_interval : int, default=10
@@ -137,6 +137,7 @@ class GaussianMixture(DensityMixin, Estimator):
         array = self._checked_array(X) if resume else self._as_array(X)
         result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, resume)
         self._record_columns(X, array)
+        self._fitted_type = self.covariance_type
         self.weights_, self.means_, self.covariances_ = result.weights, result.means, result.covariances
         self.precisions_, self.precisions_cholesky_ = result.precisions, result.precisions_cholesky
         self.converged_, self.n_iter_, self.n_components_ = (
@@ -166,17 +167,17 @@ class GaussianMixture(DensityMixin, Estimator):
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return the weighted mean log likelihood of the rows."""
-        likelihood, weight = self._log_likelihood(X, sample_weight)
-        return likelihood / weight
+        return self._score_and_count(X, sample_weight)[0]
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
         """Return the Bayesian information criterion. Lower is better."""
-        likelihood, weight = self._log_likelihood(X, sample_weight)
-        return information_criterion(likelihood, self._n_parameters(), weight)
+        score, count = self._score_and_count(X, sample_weight)
+        return information_criterion(score * count, self._n_parameters(), count)
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """Return Akaike's information criterion. Lower is better."""
-        return information_criterion(self._log_likelihood(X, sample_weight)[0], self._n_parameters())
+        score, count = self._score_and_count(X, sample_weight)
+        return information_criterion(score * count, self._n_parameters())
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """Draw rows from the mixture. Return them in order of component, and the component of each."""
@@ -193,8 +194,12 @@ class GaussianMixture(DensityMixin, Estimator):
         weights, means, factors = (
             HOST.put(part, "float64") for part in (self.weights_, self.means_, self.precisions_cholesky_)
         )
-        if factors.shape != public_shape(self.covariance_type, *means.shape):
-            raise ValueError(f"The fitted covariances are not of covariance_type={self.covariance_type!r}. Fit afresh.")
+        shapes = (len(means),), public_shape(self.covariance_type, *means.shape)
+        if (weights.shape, factors.shape) != shapes or vars(self).get("_fitted_type") not in (
+            None,
+            self.covariance_type,
+        ):
+            raise ValueError(f"The fitted parameters do not suit covariance_type={self.covariance_type!r}. Fit afresh.")
         covariances = from_public(self.covariance_type, HOST.put(self.covariances_, "float64"))
         return Mixture(weights, means, covariances, from_public(self.covariance_type, factors))
 
@@ -203,7 +208,8 @@ class GaussianMixture(DensityMixin, Estimator):
         with self._open_for_use(X) as rows:
             return deliver(per_row(rows, model, field), home_of(X), None if field == "labels" else rows.dtype)
 
-    def _log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+    def _score_and_count(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         model = self._model()
         with self._open_for_use(X, sample_weight) as rows:
-            return log_likelihood(rows, model), total_weight(rows)[0]
+            weight, count = weight_and_count(rows)
+            return log_likelihood(rows, model) / weight, count

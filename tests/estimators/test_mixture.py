@@ -125,7 +125,7 @@ def test_a_wide_tied_covariance_survives_groups_that_are_very_far_apart():
     )
 
 
-@pytest.mark.parametrize("reg_covar", ["auto", 0, 1e-12])
+@pytest.mark.parametrize("reg_covar", ["auto", 0, 1e-6])
 def test_dependent_columns_give_a_finite_fit_and_a_warning(place, reg_covar):
     data = place.put((np.random.default_rng(0).normal(0, 1000, (300, 1)) * [1, 1, 2]).astype(np.float32))
     with pytest.warns(ConvergenceWarning, match="variance floor in column 1"):
@@ -299,3 +299,64 @@ def test_a_bad_parameter_is_named(name, values):
     for value in values:
         with pytest.raises(ValueError, match=name):
             GaussianMixture(**{name: value}).fit(X)
+
+
+def far_groups(n, d, k, spacing=20):
+    rng = np.random.default_rng(0)
+    return rng.standard_normal((n, d)) + spacing * rng.standard_normal((k, d))[np.arange(n) % k], np.arange(n) % k
+
+
+@pytest.mark.parametrize("shape", [(80, 10, 4), (200, 30, 4), (45, 4, 5), (20, 2, 4)])
+def test_splitting_separates_groups_of_few_rows(shape):
+    data, groups = far_groups(*shape)
+    assert same_partition(GaussianMixture(shape[2], init_params="split", random_state=0).fit_predict(data), groups)
+
+
+@pytest.mark.filterwarnings("ignore:.*variance floor")
+@pytest.mark.parametrize("kind", ["full", "tied"])
+def test_auto_gains_nothing_from_a_column_that_the_others_fix(kind):
+    data, _ = far_groups(500, 2, 3)
+    model = GaussianMixture("auto", covariance_type=kind, max_components=8, random_state=0)
+    assert [model.fit(np.c_[data, extra]).n_components_ for extra in (data[:, 0], data.sum(axis=1))] == [3, 3]
+
+
+def test_auto_does_not_reward_an_explicit_floor_or_a_component_for_every_row():
+    model = GaussianMixture("auto", reg_covar=1e-6, max_components=12, random_state=0)
+    assert model.fit(far_groups(500, 2, 3)[0].round()).n_components_ == 3
+    noise = np.random.default_rng(1).standard_normal((20, 2))
+    assert GaussianMixture("auto", covariance_type="tied", random_state=0).fit(noise).n_components_ <= 2
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_a_given_mean_that_no_row_is_nearest_to_still_finds_rows(kind):
+    data = np.random.default_rng(0).standard_normal((300, 2)) + np.repeat([[0, 0], [8, 0], [16, 0]], 100, axis=0)
+    model = GaussianMixture(3, covariance_type=kind, means_init=[[0, 0], [12, 0], [30, 0]], tol=1e-6, max_iter=500)
+    assert model.fit(data).weights_.min() > 1e-3
+
+
+@pytest.mark.filterwarnings("ignore:.*variance floor")
+def test_a_column_that_is_faint_in_most_rows_follows_its_units():
+    data = np.c_[SINGLES[:, 0].repeat(9), np.full(5400, 1e-20, np.float32), np.zeros(5400, np.float32)]
+    data[1:4, 1:] = 5
+    scores = [
+        GaussianMixture(2, covariance_type="diag", random_state=0).fit(data * unit).lower_bound_ + 3 * np.log(unit)
+        for unit in (1, 1024)
+    ]
+    assert scores[0] == pytest.approx(scores[1], abs=1e-2)
+
+
+@pytest.mark.parametrize(("dtype", "offset", "deviation"), [("f4", 1e6, 0.3), ("f8", 1.7e9, 1e-4)])
+def test_the_floor_is_slight_where_few_digits_vary(dtype, offset, deviation):
+    data = np.random.default_rng(0).normal(offset, deviation, (2000, 1)).astype(dtype)
+    assert GaussianMixture().fit(data).covariances_.item() == pytest.approx(
+        (data.astype(float) - offset).var(), rel=0.04
+    )
+
+
+def test_parameters_may_be_set_by_hand():
+    model = GaussianMixture(2, covariance_type="diag")
+    model.weights_, model.means_ = np.array([0.5, 0.5]), np.array([[0.0], [9.0]])
+    model.covariances_, model.precisions_cholesky_ = np.full((2, 1), 4.0), np.full((2, 1), 0.5)
+    assert model.predict([[1], [8]]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="2 features"):
+        model.predict([[1, 2]])

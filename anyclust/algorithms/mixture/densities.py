@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 def _in_enough_precision(rows: Rows, model: Mixture, attempt: Callable[[Gaussians], tuple[T, object]]) -> T:
+    if model.means.shape[1] != rows.d:
+        raise ValueError(f"X has {rows.d} features, but the means have {model.means.shape[1]}.")
     for real in dict.fromkeys([rows.dtype, "float64"]):
         result, is_finite = attempt(model.gaussians(rows.space, real))
         if is_finite:
@@ -62,11 +64,11 @@ def per_row(rows: Rows, model: Mixture, field: str) -> Array:
     return rows.map(measure)[0]
 
 
-def total_weight(rows: Rows) -> tuple[float, float]:
-    """Return the sum of the weights, and how many are above 0."""
+def weight_and_count(rows: Rows) -> tuple[float, float]:
+    """Return the sum of the weights, and the rows that they stand for: at least one for each weight above 0."""
     if not rows.is_weighted:
         return rows.n, rows.n
     xp = rows.space.xp
     totals = rows.reduce(lambda block: Total(xp.stack([xp.sum(block.weights), xp.sum(xp.sign(block.weights))])))
     weight, count = to_host(totals.amount).tolist()
-    return weight, count
+    return weight, max(weight, count)

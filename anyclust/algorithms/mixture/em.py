@@ -8,18 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.iterate import iterate
-from anyclust.algorithms.mixture.densities import expect, log_likelihood, total_weight
+from anyclust.algorithms.mixture.densities import expect, log_likelihood, weight_and_count
 from anyclust.algorithms.mixture.model import Mixture, is_full
 from anyclust.algorithms.mixture.moments import Moments
 from anyclust.algorithms.mixture.options import MixtureOptions
+from anyclust.algorithms.mixture.sizes import smallest_sizes
 from anyclust.algorithms.mixture.update import Update
-from anyclust.algorithms.sampling import spaced_by_weight
-from anyclust.algorithms.seeding import points_at
-from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.arrays import HostArray
 from anyclust.rows import Rows
-
-_SIZE_SAMPLE = 256
-_LEAST_SIZE = {"float32": 1e-15, "float64": 1e-135}
 
 
 class Estimate(NamedTuple):
@@ -47,15 +43,14 @@ class EM:
     update: Update
     is_hard: bool
     weight: float  # of all rows
-    row_weight: float  # what counts as one row: 1, or the mean of weights that are smaller
+    row_count: float  # that they stand for
     # The moments of all rows. A tied covariance follows from them, with no products for each component.
     overall: Moments | None = None
 
     @staticmethod
     def over(rows: Rows, options: MixtureOptions) -> "EM":
-        update = Update(options.covariance_type, options.absolute_floor, rows.dtype, _smallest_sizes(rows))
-        weight, count = total_weight(rows)
-        return EM(rows, update, options.assignment == "hard", weight, min(weight / count, 1))
+        update = Update(options.covariance_type, options.absolute_floor, rows.dtype, smallest_sizes(rows, options))
+        return EM(rows, update, options.assignment == "hard", *weight_and_count(rows))
 
     def evaluate(self, model: Mixture) -> Estimate:
         if self.overall is not None:
@@ -87,13 +82,3 @@ class EM:
         unit = np.broadcast_to(1 / (spread if units is None else units), points.shape)
         spheres = Mixture(np.ones(len(points)), points, unit, unit)
         return expect(self.rows, spheres, is_full(self.update.covariance_type), is_hard=True)[1]
-
-
-def _smallest_sizes(rows: Rows) -> HostArray:
-    """Return each column's least size above 0 among a few rows, or 1. Unlike a mean, no far group inflates it."""
-    sizes = np.abs(to_host(points_at(rows, spaced_by_weight(rows, _SIZE_SAMPLE))))
-    largest = sizes.max(axis=0)
-    tiny = np.flatnonzero((largest > 0) & (largest < _LEAST_SIZE[rows.dtype]))
-    if tiny.size:
-        raise ValueError(f"The variance of column {tiny[0]} of X underflows {rows.dtype}. Multiply it by a constant.")
-    return np.where(largest > 0, np.where(sizes > 0, sizes, np.inf).min(axis=0), 1.0)

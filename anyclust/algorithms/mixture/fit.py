@@ -129,7 +129,7 @@ class _Fit:
     def _start(self) -> tuple[Mixture, dict[int, float] | None]:
         em, options, count = self.em, self.options, self.options.count
         if count is None:
-            return self._growth().choose(min(options.max_components, em.rows.n))
+            return self._growth().choose(options.max_components)
         given = Given(options, count, em.rows.d)
         if given.means is not None:
             return given.model(em), None
@@ -153,7 +153,9 @@ def _warn_of_trouble(
 ) -> None:
     if not state.is_done and options.max_iter and not monitor.is_stopped:
         warn("Best performing initialization did not converge. Raise max_iter or tol, or try another start.", warning)
-    if state.model.floored.any():
+    if (dead := np.flatnonzero(state.model.weights < 1e-20)).size:
+        warn(f"Component {dead[0]} has no rows. X may have too few distinct rows, or its start was too far.", warning)
+    elif state.model.floored.any():
         floored = state.model.floored
         component = np.argmax(floored.any(axis=1) * state.model.weights[: len(floored)])
         which = "The tied covariance" if options.covariance_type == "tied" else f"Component {component}"

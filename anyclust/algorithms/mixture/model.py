@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.mixture.moments import diagonals
-from anyclust.core.arrays import HOST, HostArray, Space
+from anyclust.core.arrays import HostArray, Space
 from anyclust.core.gaussians import Gaussians
 
 _NONE_FLOORED = np.zeros((1, 1), bool)
@@ -44,9 +44,14 @@ class Mixture(NamedTuple):
     def sample(self, count: int, rng: np.random.Generator) -> tuple[HostArray, HostArray]:
         """Return rows, in order of component, and the component of each."""
         counts = rng.multinomial(count, self.weights / self.weights.sum())
-        rows, factors = rng.standard_normal((count, self.means.shape[1])), self.gaussians(HOST, "float64").factors
-        for part, mean, factor in zip(np.split(rows, counts.cumsum()[:-1]), self.means, factors, strict=True):
-            part[:] = mean + (part / factor if factor.ndim == 1 else part @ np.linalg.inv(factor))
+        rows, width = rng.standard_normal((count, self.means.shape[1])), self.means.shape[1]
+        covariances = np.broadcast_to(self.covariances, (self.k, width, width)[: self.covariances.ndim])
+        for part, mean, covariance in zip(np.split(rows, counts.cumsum()[:-1]), self.means, covariances, strict=True):
+            deviations = np.sqrt(diagonals(covariance[None])[0])
+            if covariance.ndim == 2:  # Unlike a Cholesky factor, this root exists for one that rounding made singular.
+                values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
+                part[:] = part @ (vectors * np.sqrt(np.maximum(values, 0))).T
+            part[:] = mean + part * deviations
         return rows, np.repeat(np.arange(self.k, dtype=np.int32), counts)
 
 

@@ -46,8 +46,9 @@ class Given:
             None if precisions is None else from_precisions(from_public(kind, precisions), "precisions_init")
         )
         if self._weights is not None and (self._weights.min() < 0 or abs(self._weights.sum() - 1) > 1e-5):
+            least, total = self._weights.min(), self._weights.sum()
             raise ValueError(
-                f"weights_init must be in the range [0, 1] and sum to 1, but sum to {self._weights.sum():g}."
+                f"weights_init must be 0 or more and sum to 1; the least is {least:g} and the sum {total:g}."
             )
 
     def model(self, em: EM) -> Mixture:
@@ -55,7 +56,13 @@ class Given:
         assert self.means is not None
         if self._weights is not None and self._spreads is not None:
             return Mixture(self._weights, self.means, *self._spreads)
-        return self.over(em.update(em.moments_nearest(self.means))._replace(means=self.means))
+        moments = em.moments_nearest(self.means)
+        # A mean that too few rows are nearest to starts broad, or it would never find any others.
+        is_lonely = moments.weights * (em.row_count / em.weight) <= (em.rows.d if moments.is_full else 1)
+        if is_lonely.any():
+            moments.weights[is_lonely] = em.weight / len(self.means)
+            moments.covariances[is_lonely] = overall_moments(em).covariances
+        return self.over(em.update(moments._replace(means=self.means)))
 
     def over(self, model: Mixture) -> Mixture:
         if self._weights is not None:

@@ -10,10 +10,11 @@ from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
 from anyclust.core.arrays import HostArray
 
 _OWN_SHARE = 1e-6
-# The step between neighbouring values, as a share of their size. Float64's is taken well above its
+# How finely values are resolved, as a share of their size. Float64's is taken well above its
 # rounding, or the rounding of a mean would show in the densities of rows that equal it.
-_RESOLUTION = {"float32": 2.0**-24, "float64": 1e-13}
+_RESOLUTION = {"float32": 2.0**-25, "float64": 1e-14}
 _LEAST_VARIANCE = {"float32": 1e-36, "float64": 1e-290}
+_LOST_SHARE = {"float32": 2e-7, "float64": 1e-13}  # of a variance, to rounding when it is summed or stored
 _FLOORED = 10  # a variance within this many times its floor sits on it
 _LEAF_WIDTH = 32
 _LEAST_WEIGHT = 1e-30
@@ -29,7 +30,7 @@ class Update:
     def __call__(self, moments: Moments) -> Mixture:
         weights = np.maximum(moments.weights / moments.weights.sum(), _LEAST_WEIGHT)
         covariances = moments.covariances.copy()
-        resolutions = np.square(_RESOLUTION[self.dtype] * (np.abs(moments.means) + self.smallest))
+        resolutions = np.square(_RESOLUTION[self.dtype] * np.maximum(np.abs(moments.means), self.smallest))
         if self.covariance_type == "tied":
             covariances, resolutions = np.einsum("k,kij->ij", weights, covariances)[None], resolutions.min(axis=0)[None]
         elif self.covariance_type == "spherical":
@@ -43,7 +44,9 @@ class Update:
         pivots = diagonals(factors) ** -2.0  # each column's variance, given the columns before it
         # An explicit floor stands as it is, unless it is lost in rounding.
         least = (
-            0 if self.absolute_floor is None else 1e-13 * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype]
+            0
+            if self.absolute_floor is None
+            else _LOST_SHARE[self.dtype] * variances + 1e-6 * resolutions + _LEAST_VARIANCE[self.dtype]
         )
         broken = ~np.all(pivots > least, axis=1)
         has_own_floor, added = broken | (self.absolute_floor is None), floors
