@@ -1,6 +1,7 @@
 """What every estimator shares: input bookkeeping, devices and pickling."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from typing import Any, TypeVar, cast
 from weakref import WeakSet
@@ -36,21 +37,25 @@ class Estimator(BaseEstimator):
     def _as_array(self, X: Any) -> Array:
         """Return `X` as an array in the library that results go to."""
         array = frame_as_array(X)
-        if array is not X:  # Bad column names are refused now, not after the fit.
-            validate_data(BaseEstimator(), X, skip_check_array=True)
         return as_matrix(array) if home_of(array) is HOST else array
 
-    def _record_columns(self, X: Any, array: Array) -> None:
-        """Note the columns' names and number. It is a fit's last step, so that a failed fit changes nothing."""
-        validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = array.shape[1]
+    @contextmanager
+    def _fitting(self, X: Any, *, resumes: bool = False) -> Iterator[Array]:
+        """Yield `X` as an array. Its columns are noted only if the fit succeeds, so a failed one changes nothing."""
+        array, noted = self._checked_array(X) if resumes else self._as_array(X), BaseEstimator()
+        if array is not X:
+            validate_data(noted, X, skip_check_array=True)
+        yield array
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(noted), n_features_in_=array.shape[1])
 
     def _checked_array(self, X: Any) -> Array:
         """Return `X` as an array, if it has the columns that the fit saw."""
         array = self._as_array(X)
-        is_plain = array is X and not hasattr(self, "feature_names_in_")
+        names = [] if array is X else list(getattr(X, "columns", [None]))
+        is_alike = names == list(getattr(self, "feature_names_in_", []))
         # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
-        if not is_plain or as_matrix(array).shape[1] != getattr(self, "n_features_in_", None):
+        if not is_alike or as_matrix(array).shape[1] != getattr(self, "n_features_in_", None):
             validate_data(self, X, reset=False, skip_check_array=True)
         return array
 

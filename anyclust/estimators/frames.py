@@ -10,19 +10,20 @@ from anyclust.core.inputs import as_numbers, check_finite
 
 
 def frame_as_array(X: Any) -> Any:
-    """Convert a data frame, once, to rows of floats. Anything else is returned as it is."""
+    """Convert a data frame, at most once, to an array of numbers. Anything else is returned as it is."""
     if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
         return X
+    kinds = set(X.dtypes) if hasattr(X, "dtypes") else set()
+    # Going column by column is slow, so a frame that is all plain numbers is left to its own library.
+    if kinds and all(str(kind).lower().startswith(("float", "int", "uint")) for kind in kinds):
+        array = np.asarray(X)
+        with np.errstate(all="ignore"):
+            if array.dtype.kind in "iu" or (array.dtype.kind == "f" and np.isfinite(np.einsum("ij->", array))):
+                return array
     frame = nw.from_native(X, eager_only=True)
     columns = [_as_column(series) for series in frame.iter_columns()]
     is_narrow = all(result_dtype(column) == "float32" for column in columns)
-    array = np.empty(frame.shape, np.float32 if is_narrow else np.float64)
-    # A few hundred kilobytes at a time, since writing one column of many rows misses the cache.
-    step = max(1024, 65536 // max(len(columns), 1))
-    for start in range(0, len(array), step):
-        for position, column in enumerate(columns):
-            array[start : start + step, position] = column[start : start + step]
-    return array
+    return np.array(columns, np.float32 if is_narrow else np.float64).reshape(frame.shape[::-1]).T
 
 
 def _as_column(series: nw.Series[Any]) -> Any:

@@ -123,9 +123,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         options = self._options(KMeansOptions)
         check_flag("copy_x", self.copy_x)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
-        array = self._as_array(X)
-        result = fit_kmeans(array, sample_weight, self.device, options, ConvergenceWarning)
-        self._record_columns(X, array)
+        with self._fitting(X) as array:
+            result = fit_kmeans(array, sample_weight, self.device, options, ConvergenceWarning)
         self.cluster_centers_, self.labels_, self.inertia_ = result.centres, result.labels, result.inertia
         self.n_iter_, self.inertia_history_ = result.n_iter, result.inertia_history
         self.n_clusters_ = self._n_features_out = int(result.centres.shape[0])

@@ -134,9 +134,8 @@ class GaussianMixture(DensityMixin, Estimator):
             raise ValueError(
                 f"warm_start goes on from {resume.k} components, but n_components={options.count}. Turn it off."
             )
-        array = self._checked_array(X) if resume else self._as_array(X)
-        result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, resume)
-        self._record_columns(X, array)
+        with self._fitting(X, resumes=resume is not None) as array:
+            result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, resume)
         self._fitted_type = self.covariance_type
         self.weights_, self.means_, self.covariances_ = result.weights, result.means, result.covariances
         self.precisions_, self.precisions_cholesky_ = result.precisions, result.precisions_cholesky

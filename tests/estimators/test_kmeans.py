@@ -172,3 +172,13 @@ def test_a_seed_repeats_and_numpys_global_state_is_left_alone(make):
     KMeans(9).fit(X)
     assert_array_equal(first, second)
     assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
+
+
+def test_column_names_belong_to_the_last_fit_that_succeeded():
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = KMeans(2).fit(frame)
+    with pytest.raises(ValueError, match="Column 'z' of X contains NaN at row 0"):
+        model.fit(frame.assign(z=np.nan))
+    with pytest.warns(UserWarning, match="feature names"):
+        model.predict(X)
+    assert not hasattr(model.fit(X), "feature_names_in_")

@@ -46,7 +46,10 @@ def convert_row(source: Source, row: int, buffer: Pointer) -> None:
     is_packed = source.column_step == source.item_size
     for column in range(0, source.width, 8):
         place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
-        stored = load(place, 8) if is_packed and left >= 8 else load_strided(place, source.column_step, left, 8)
+        if left < 8:
+            stored = load_strided(place, source.column_step, left, 8)
+        else:
+            stored = load(place, 8) if is_packed else load_strided(place, source.column_step, 8, 8)
         store(out + column, _decode(source, stored, out) * scale)
 
 
