@@ -1,17 +1,9 @@
 """Fast, exact clustering for NumPy, CuPy and other Array API libraries."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from anyclust import functional
-    from anyclust.core.config import config
-    from anyclust.estimators.kmeans import KMeans
-    from anyclust.estimators.mixture import GaussianMixture
-    from anyclust.report import backend_of
+from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["GaussianMixture", "KMeans", "backend_of", "config", "functional"]
 
 # Imported on first use, so that `functional` never brings in scikit-learn.
 _HOMES = {
@@ -19,7 +11,27 @@ _HOMES = {
     "KMeans": "estimators.kmeans",
     "backend_of": "report",
     "config": "core.config",
+    "MiniBatchKMeans": "estimators.minibatch",
+    "VectorQuantizer": "estimators.quantizer",
+    "PCA": "estimators.pca",
+    "StandardScaler": "estimators.scaler",
+    "AgglomerativeClustering": "estimators.agglomerative",
+    "linkage": "estimators.trees",
+    "cut_tree": "estimators.trees",
+    "KModes": "estimators.kmodes",
+    "KPrototypes": "estimators.kprototypes",
+    "KMedoids": "estimators.kmedoids",
+    "DBSCAN": "estimators.dbscan",
+    "HDBSCAN": "estimators.hdbscan",
+    "SpectralClustering": "estimators.spectral",
+    "SVC": "estimators.svc",
+    "LinearSVC": "estimators.linear_svc",
+    "choose_k": "selection.choose",
+    "describe": "selection.describe",
+    "save": "storage",
+    "load": "storage",
 }
+__all__ = [*_HOMES, "functional", "metrics", "evaluation", "plot"]
 
 
 def __getattr__(name: str) -> Any:

@@ -22,13 +22,11 @@ _PACKAGES = (
 def backend_of(X: object, device: str | None = None) -> str:
     """Name the backend that would run k-means on `X` under the current `config`.
 
-        Examples
-        --------
-        >>> import numpy as np
-
-    import anyclust
-        >>> anyclust.backend_of([[0.0]])
-        'cpu'
+    Examples
+    --------
+    >>> import anyclust
+    >>> anyclust.backend_of([[0.0]])
+    'cpu'
     """
     with open_rows(as_matrix(X)[:1, :], device=device) as rows:
         return backend_name(rows.take(np.zeros(1, np.int64)))

@@ -8,7 +8,10 @@ from anyclust.report import report
 
 from .harness import Run
 
-FAMILIES = ["kmeans", "mixture", "gpu-kmeans", "gpu-mixture"]
+FAMILIES = [
+    *("kmeans", "mixture", "pca", "quantizer", "scores", "distances", "selection", "hierarchy", "categories"),
+    *("scale", "svm", "density", "gpu-kmeans", "gpu-mixture"),
+]
 
 
 def processor_name():

@@ -15,10 +15,10 @@ import numpy as np
 import triton
 from interpreter import HostDevice, standing_in
 
-import anyclust_cuda
 from anyclust.core.arrays import result_dtype
 from anyclust.core.block import Block
 from anyclust.core.gaussians import DIAGONAL, NO_PRODUCTS, Gaussians
+from anyclust_cuda import centres, mixture
 from anyclust_cuda.compiler import Fixed, build, count_parameters, parameters
 
 WIDTHS = (3, 32, 48, 128, 200)
@@ -38,12 +38,12 @@ def launches(architecture, turn):
             block = store(np.ones((256, width)))
             for count in (8, 64, 100):
                 points, reach = np.ones((count, width)), np.ones(256)
-                anyclust_cuda.nearest(block, points)
-                anyclust_cuda.lloyd(block, points)
-                anyclust_cuda.gains(block, points, anyclust_cuda.shorten(block, points, reach))
+                centres.nearest(block, points)
+                centres.lloyd(block, points)
+                centres.gains(block, points, centres.shorten(block, points, reach))
             model = Gaussians(points, points, points[:, 0], result_dtype(block.values))
-            anyclust_cuda.gaussian(block, model, DIAGONAL if width != 32 else NO_PRODUCTS, False)
-            anyclust_cuda.log_densities(block, model, model.real if width != 32 else None)
+            mixture.gaussian(block, model, DIAGONAL if width != 32 else NO_PRODUCTS, False)
+            mixture.log_densities(block, model, model.real if width != 32 else None)
     return dict(device.launched)
 
 

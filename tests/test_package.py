@@ -10,16 +10,10 @@ import anyclust
 ROOT = Path(__file__).parent.parent
 # From the top down. A module may import its own layer and those below.
 LAYERS = [
-    "__init__",
-    "__main__",
-    "report",
-    "estimators",
-    "functional",
-    "algorithms",
-    "rows",
-    "primitives",
-    "core",
+    *("__init__", "__main__", "report", "plot", "storage", "evaluation", "selection", "estimators", "functional"),
+    *("metrics", "algorithms", "host", "frames", "rows", "primitives", "core"),
 ]
+SCIKIT_LEARN_USERS = ("plot", "storage", "evaluation", "selection", "estimators")
 
 
 def imports(path):
@@ -36,8 +30,9 @@ def test_imports_point_downward():
         for name in imports(path):
             assert not name[0].startswith("anyclust_"), path
             assert name[0] != "anyclust" or len(name) == 1 or LAYERS.index(name[1]) >= layer, (path, name)
-            assert name[0] not in ("cupy", "numba", "triton"), path
-            assert name[0] != "sklearn" or LAYERS[layer] == "estimators", path
+            assert name[0] not in ("cupy", "triton"), path
+            assert name[0] != "numba" or LAYERS[layer] == "host", path
+            assert name[0] != "sklearn" or LAYERS[layer] in SCIKIT_LEARN_USERS, path
 
 
 def test_backends_import_only_core():

@@ -1,7 +1,7 @@
 """The unit of data that a primitive works on."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from anyclust.core.arrays import Array, Space, space_of
 
@@ -33,6 +33,9 @@ class Memo:
 @dataclass(eq=False, slots=True)
 class Block:
     """Consecutive rows of the data. Row i stands for `values[i] * scales[i]`, in float64."""
+
+    # The module of each backend that measures rows of this format against centres.
+    family: ClassVar[str] = "centres"
 
     values: Array  # (n, d), of any real type and layout
     weights: Array | None = None  # (n,) float64, in space.wide

@@ -14,7 +14,7 @@ from anyclust.core.arrays import HOST, Array, to_host
 from anyclust.core.checks import warn
 from anyclust.core.devices import DeviceUnavailableError, choose_space, native_view
 from anyclust.core.inputs import as_matrix, home_of
-from anyclust.estimators.frames import frame_as_array
+from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
 
 T = TypeVar("T")

@@ -12,7 +12,6 @@ from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import warn
 from anyclust.core.gaussians import Gaussians
-from anyclust.primitives import portable
 
 _ROWS = 150
 
@@ -23,8 +22,8 @@ class Checked:
     One that fails to compile, load or agree is left to the portable form, with one warning.
     """
 
-    def __init__(self, backend: Any) -> None:
-        self._backend = backend
+    def __init__(self, backend: Any, portable: Any) -> None:
+        self._backend, self._portable = backend, portable
         self._verdicts: dict[Hashable, bool] = {}
 
     def __getattr__(self, primitive: str) -> Callable[..., Any]:
@@ -39,7 +38,7 @@ class Checked:
                 warn(f"The fused CUDA kernel for {primitive!r} {fault}. Slower portable code is used in its place.")
             self._verdicts[primitive, variant] = fault is None
         is_trusted = variant is not None and self._verdicts[primitive, variant]
-        return getattr(self._backend if is_trusted else portable, primitive)(block, *arguments)
+        return getattr(self._backend if is_trusted else self._portable, primitive)(block, *arguments)
 
     def _block_like(self, block: Block, variant: Hashable, arguments: tuple[Any, ...]) -> Block:
         """Make up rows, in the first layout that needs the same kernels as `block`."""
@@ -56,7 +55,7 @@ class Checked:
         return sample
 
     def _fault(self, primitive: str, block: Block, arguments: tuple[Any, ...]) -> str | None:
-        expected = _cells(getattr(portable, primitive)(block, *_arguments_like(block, arguments)))
+        expected = _cells(getattr(self._portable, primitive)(block, *_arguments_like(block, arguments)))
         try:
             found = _cells(
                 getattr(self._backend, primitive)(block.part(slice(0, block.n)), *_arguments_like(block, arguments))

@@ -4,12 +4,11 @@ import importlib
 import importlib.util
 import os
 from functools import cache
-from typing import cast
+from typing import Any
 
 from anyclust.core.arrays import HOST
 from anyclust.core.block import Block
 from anyclust.core.config import settings
-from anyclust.core.contract import Backend
 
 # Each backend's module, and the package that it cannot do without.
 _BACKENDS = {
@@ -19,10 +18,10 @@ _BACKENDS = {
 }
 
 
-def backend_name(block: Block, primitive: str = "lloyd") -> str:
+def backend_name(block: Block, family: str = "centres", primitive: str = "lloyd") -> str:
     if settings().backend == "portable":
         return "portable"
-    return _or_portable(kernels_for(block), primitive)
+    return _or_portable(kernels_for(block), family, primitive)
 
 
 def kernels_for(block: Block) -> str:
@@ -31,13 +30,15 @@ def kernels_for(block: Block) -> str:
     return "cuda" if block.space.is_cuda else "portable"
 
 
-def backend_for(block: Block, primitive: str) -> Backend:
-    return _load(backend_name(block, primitive))
+def backend_for(block: Block, family: str, primitive: str) -> Any:
+    """Return a module that has this primitive of `anyclust.core.contract.<family>`."""
+    return _load(backend_name(block, family, primitive), family)
 
 
 @cache
-def _or_portable(name: str, primitive: str) -> str:
-    return name if _is_usable(name) and hasattr(_load(name), primitive) else "portable"
+def _or_portable(name: str, family: str, primitive: str) -> str:
+    has_family = _is_usable(name) and importlib.util.find_spec(f"{_BACKENDS[name][0]}.{family}")
+    return name if has_family and hasattr(_load(name, family), primitive) else "portable"
 
 
 def _is_usable(name: str) -> bool:
@@ -50,10 +51,10 @@ def _is_usable(name: str) -> bool:
 
 
 @cache
-def _load(name: str) -> Backend:
-    module = importlib.import_module(_BACKENDS[name][0])
+def _load(name: str, family: str) -> Any:
+    module = importlib.import_module(f"{_BACKENDS[name][0]}.{family}")
     if name == "cuda":
         from anyclust.primitives.checked import Checked
 
-        return cast(Backend, Checked(module))
-    return cast(Backend, module)
+        return Checked(module, _load("portable", family))
+    return module

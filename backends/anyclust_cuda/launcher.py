@@ -1,5 +1,6 @@
 """One block's view of its device: its rows as kernel arguments, and launches over them."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ class Launcher:
         row_step, column_step = (np.int64(step // start.dtype.itemsize) for step in self._device.strides(block.values))
         step = Fixed(1) if column_step == 1 or block.d == 1 else column_step
         self.source = (hinted(start), hinted(row_step), step, hinted(block.d), self.dense(block.scales))
+
+    @property
+    def variant(self) -> Hashable:
+        """What the block itself decides about the kernels that it needs."""
+        return self.space, kind_of(self.source), self.block.weights is None
 
     def empty(self, shape: int | tuple[int, ...], dtype: str) -> Array:
         return self.space.xp.empty(shape, dtype=getattr(self.space.xp, dtype), device=self.space.device)

@@ -1,9 +1,10 @@
 """The launches for a mixture with diagonal covariances."""
 
+from collections.abc import Hashable
 from typing import Any
 
 from anyclust.core.block import Block
-from anyclust.core.gaussians import NO_PRODUCTS, Gaussians, GaussianSums, RowDensities
+from anyclust.core.gaussians import FULL, NO_PRODUCTS, Gaussians, GaussianSums, RowDensities
 from anyclust_cuda.compiler import Fixed
 from anyclust_cuda.kernels.mixture import score_rows, sum_components
 from anyclust_cuda.launcher import Launcher
@@ -48,3 +49,8 @@ def log_densities(block: Block, model: Gaussians, dtype: str | None) -> RowDensi
         warps=MIXTURE_TILES.warps,
     )
     return found
+
+
+def variant_of(block: Block, model: Gaussians, wanted: object, *_: object) -> Hashable:
+    """Return a value that two calls of a primitive share only if they run the same kernels; None if there are none."""
+    return None if model.factors.ndim == 3 or wanted == FULL else (Launcher(block).variant, model.real, wanted)

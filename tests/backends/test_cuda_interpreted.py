@@ -11,7 +11,7 @@ from anyclust import KMeans, backend_of, config, functional, primitives
 from anyclust.core import arrays
 from anyclust.core.block import Block
 from anyclust.core.gaussians import DIAGONAL, NO_PRODUCTS, Gaussians
-from anyclust.primitives import portable
+from anyclust.primitives.portable import centres as portable
 
 # Columns and points that reach every tile shape and both ways of summing.
 SHAPES = [(3, 70), (16, 9), (20, 20), (50, 66), (100, 9), (150, 7)]
@@ -37,9 +37,9 @@ def assert_same_as_portable(X, points, weights=None, scales=None, architecture=9
         )
 
     with interpreted(architecture):
-        import anyclust_cuda
+        from anyclust_cuda import centres
 
-        found = results(anyclust_cuda)
+        found = results(centres)
     indices, distances, reach, gains, sums, labels = results(portable)
     assert_array_equal(found[0], indices)
     assert_array_equal(found[5], labels)
@@ -186,17 +186,17 @@ def test_mixture_passes_inside_nan(d, k, dtype):
     X, parts = awkward_mixture(150, d, k, rng, dtype, is_full=False)
     weights, model = rng.random(150), Gaussians(*map(inside_nan, parts), np.dtype(dtype).name)
     with interpreted():
-        import anyclust_cuda
+        from anyclust_cuda import mixture
 
         block = Block(inside_nan(X), inside_nan(weights))
         for products, is_hard in ((DIAGONAL, False), (DIAGONAL, True), (NO_PRODUCTS, False)):
             assert_mixture_sums(
-                anyclust_cuda.gaussian(block, model, products, is_hard).cells, X, parts, weights, products, is_hard
+                mixture.gaussian(block, model, products, is_hard).cells, X, parts, weights, products, is_hard
             )
-        found = anyclust_cuda.log_densities(block, model, "float64")
+        found = mixture.log_densities(block, model, "float64")
         block.values[5, 1] = np.inf
-        assert not np.isfinite(anyclust_cuda.gaussian(block, model, NO_PRODUCTS, True).cells[0])
-        assert np.isnan(anyclust_cuda.log_densities(block, model, None).scores[5])
+        assert not np.isfinite(mixture.gaussian(block, model, NO_PRODUCTS, True).cells[0])
+        assert np.isnan(mixture.log_densities(block, model, None).scores[5])
     scores, shares = mixture_densities(X, parts)
     assert_allclose(found.scores, scores, atol=1e-4)
     assert_allclose(found.probabilities, shares.T, atol=1e-4)

@@ -21,6 +21,7 @@ from anyclust.core.arrays import to_host
 from anyclust.core.block import Block, Memo
 from anyclust.core.gaussians import DIAGONAL, FULL, NO_PRODUCTS, Gaussians
 from anyclust.primitives.dispatch import backend_name
+from anyclust.primitives.mixture import gaussian, log_densities
 
 # Between them these reach the narrow and the wide kernels, with one group of bounds and with many.
 SHAPES = [(3001, 2, 37), (2500, 11, 5), (3000, 17, 300), (2100, 41, 7), (700, 130, 9), (1900, 70, 150)]
@@ -151,16 +152,14 @@ def test_mixture_passes(place, dtype, is_full):
         weights, model = rng.integers(0, 3, n) + 0.0, Gaussians(*map(put, parts), np.dtype(dtype).name)
         block = Block(place.put(X), put(weights))
         for products, is_hard in ((FULL, False), (DIAGONAL, False), (DIAGONAL, True), (NO_PRODUCTS, False)):
-            cells = to_host(primitives.gaussian(block, model, products, is_hard).cells)
+            cells = to_host(gaussian(block, model, products, is_hard).cells)
             assert_mixture_sums(cells, X, parts, weights, products, is_hard)
-        found, (scores, shares) = primitives.log_densities(block, model, model.real), mixture_densities(X, parts)
+        found, (scores, shares) = log_densities(block, model, model.real), mixture_densities(X, parts)
         assert_allclose(to_host(found.scores), scores, atol=1e-4 if dtype == np.float32 else 1e-12)
         assert_allclose(to_host(found.probabilities), shares.T, rtol=1e-3 if dtype == np.float32 else 1e-11, atol=1e-30)
         assert_array_equal(to_host(found.labels), shares.argmax(axis=0))
         for bad in (np.nan, np.inf):
             X[-1, 0] = bad
-            assert np.isnan(to_host(primitives.log_densities(Block(place.put(X)), model, None).scores)[-1])
+            assert np.isnan(to_host(log_densities(Block(place.put(X)), model, None).scores)[-1])
             for is_hard in (False, True):
-                assert not np.isfinite(
-                    to_host(primitives.gaussian(Block(place.put(X)), model, DIAGONAL, is_hard).cells)[0]
-                )
+                assert not np.isfinite(to_host(gaussian(Block(place.put(X)), model, DIAGONAL, is_hard).cells)[0])

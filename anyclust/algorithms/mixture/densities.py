@@ -6,15 +6,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.mixture.model import Mixture
-from anyclust.algorithms.mixture.moments import Moments
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.gaussians import DIAGONAL, FULL, NO_PRODUCTS, Gaussians
 from anyclust.core.memory import require_memory
+from anyclust.core.moments import Moments
 from anyclust.core.statistics import Total
+from anyclust.primitives.mixture import gaussian, log_densities
 from anyclust.rows import ResidentRows, Rows
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ def _in_enough_precision(rows: Rows, model: Mixture, attempt: Callable[[Gaussian
 
 def _sums(rows: Rows, model: Mixture, products: int, is_hard: bool) -> HostArray:
     def attempt(gaussians: Gaussians) -> tuple[HostArray, object]:
-        cells = to_host(rows.reduce(lambda block: primitives.gaussian(block, gaussians, products, is_hard)).cells)
+        cells = to_host(rows.reduce(lambda block: gaussian(block, gaussians, products, is_hard)).cells)
         return cells, np.isfinite(cells).all()
 
     return _in_enough_precision(rows, model, attempt)
@@ -56,7 +56,7 @@ def per_row(rows: Rows, model: Mixture, field: str) -> Array:
 
     def measure(block: Block) -> tuple[Array]:
         def attempt(gaussians: Gaussians) -> tuple[Array, object]:
-            found = primitives.log_densities(block, gaussians, dtype)
+            found = log_densities(block, gaussians, dtype)
             return getattr(found, field), to_host(block.space.wide.xp.min(found.scores) > -math.inf)
 
         return (_in_enough_precision(ResidentRows(block), model, attempt),)

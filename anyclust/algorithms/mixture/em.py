@@ -10,11 +10,11 @@ import numpy as np
 from anyclust.algorithms.iterate import iterate
 from anyclust.algorithms.mixture.densities import expect, log_likelihood, weight_and_count
 from anyclust.algorithms.mixture.model import Mixture, is_full
-from anyclust.algorithms.mixture.moments import Moments
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.sizes import smallest_sizes
 from anyclust.algorithms.mixture.update import Update
 from anyclust.core.arrays import HostArray
+from anyclust.core.moments import Moments
 from anyclust.rows import Rows
 
 

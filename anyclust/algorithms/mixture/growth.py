@@ -11,9 +11,9 @@ import numpy as np
 from anyclust.algorithms.mixture.em import EM, Estimate, Observer
 from anyclust.algorithms.mixture.judge import LEAST_ROWS, Judge, Judged
 from anyclust.algorithms.mixture.model import Mixture
-from anyclust.algorithms.mixture.moments import Moments
 from anyclust.algorithms.mixture.moves import Moves
 from anyclust.algorithms.mixture.starts import overall_moments
+from anyclust.core.moments import Moments
 
 _SHORT_RUN = 8
 _FEW_ROWS, _RECUTS = 2000, 12

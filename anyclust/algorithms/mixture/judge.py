@@ -8,8 +8,8 @@ import numpy as np
 
 from anyclust.algorithms.mixture.em import EM, Estimate
 from anyclust.algorithms.mixture.model import Mixture, information_criterion, parameter_count
-from anyclust.algorithms.mixture.moments import Moments
 from anyclust.core.arrays import HostArray
+from anyclust.core.moments import Moments
 
 LEAST_ROWS = 4  # that make a component's mean and variances worth believing
 _COLLAPSING = math.log(2) / 2  # the gain in log scale of a variance that halves in one iteration

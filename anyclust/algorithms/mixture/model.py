@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.mixture.moments import diagonals
 from anyclust.core.arrays import HostArray, Space
 from anyclust.core.gaussians import Gaussians
+from anyclust.core.moments import diagonals
 
 _NONE_FLOORED = np.zeros((1, 1), bool)
 

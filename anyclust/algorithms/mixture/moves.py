@@ -9,11 +9,11 @@ import numpy as np
 from anyclust.algorithms.kmeans.fit import centres_for
 from anyclust.algorithms.mixture.em import EM, Estimate
 from anyclust.algorithms.mixture.judge import Judge, Judged
-from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
 from anyclust.algorithms.sampling import spaced_by_weight
 from anyclust.algorithms.seeding import points_at
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
+from anyclust.core.moments import Moments, diagonals, outer
 from anyclust.rows import ResidentRows
 
 _DIRECTIONS = 3  # tried for each component

@@ -6,12 +6,12 @@ from anyclust.algorithms import seeding
 from anyclust.algorithms.kmeans.fit import centres_for
 from anyclust.algorithms.mixture.em import EM
 from anyclust.algorithms.mixture.model import Mixture, from_public, public_shape
-from anyclust.algorithms.mixture.moments import Moments, diagonals
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.update import from_precisions
 from anyclust.algorithms.sampling import spaced_by_weight
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.inputs import as_numbers, check_finite
+from anyclust.core.moments import Moments, diagonals
 
 
 def overall_moments(em: EM) -> Moments:

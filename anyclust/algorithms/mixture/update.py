@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from anyclust.algorithms.mixture.model import Mixture, product_of
-from anyclust.algorithms.mixture.moments import Moments, diagonals, outer
 from anyclust.core.arrays import HostArray
+from anyclust.core.moments import Moments, diagonals, outer
 
 _OWN_SHARE = 1e-6
 # How finely values are resolved, as a share of their size. Float64's is taken well above its

@@ -1,5 +1,7 @@
 """The launches that make up the primitives of k-means. None of them waits for the device."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from anyclust.core.arrays import Array
@@ -98,3 +100,11 @@ def gains(block: Block, points: Array, reach: Array) -> Array:
         sum_gains, (tiles_in(count, tiles.points), shares), tiles, screen_of(launcher, points), *arguments
     )
     return block.space.xp.sum(totals, axis=0)
+
+
+def variant_of(block: Block, points: Array, *_: object) -> Hashable:
+    """Return a value that two calls of a primitive share only if they run the same kernels."""
+    launcher = Launcher(block)
+    tiles, architecture = measuring_tiles(block, launcher.architecture), launcher.architecture
+    one_pass = one_pass_tiles(block, points.shape[0], architecture)
+    return launcher.variant, tiles, screening_tiles(block, architecture), block.d > tiles.columns, one_pass

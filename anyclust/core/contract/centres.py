@@ -1,22 +1,16 @@
-"""The primitives: pure functions of one block and some points, which a backend may speed up.
+"""Rows against centres.
 
-Points are a finite float64 array of shape (k, d) in `block.space.wide`, and are never changed
-afterwards, so a memo may hold on to them. Results are in the same space. A distance is a sum of
-squared float64 differences. A row with no finite distance (it holds NaN, or the squares
-overflow) raises nothing, because that would make a GPU wait; each primitive says how it shows.
+Points are a float64 array of shape (k, d). A distance is a sum of squared float64 differences.
 """
 
 from typing import Protocol
 
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
-from anyclust.core.gaussians import Gaussians, GaussianSums, RowDensities
 from anyclust.core.statistics import ClusterSums
 
 
-class Backend(Protocol):
-    """A module with these functions. It may leave out any that the portable form serves as well."""
-
+class Centres(Protocol):
     def labels(self, block: Block, points: Array) -> Array:
         """Return the index (int32) of each row's nearest point.
 
@@ -43,13 +37,3 @@ class Backend(Protocol):
 
     def pairwise(self, block: Block, points: Array, dtype: str, root: bool) -> Array:
         """Return all (n, k) distances, or their square roots, rounded to `dtype`."""
-
-    def gaussian(self, block: Block, model: Gaussians, products: int, is_hard: bool) -> GaussianSums:
-        """Sum the rows by responsibility. With NO_PRODUCTS only the log likelihood is summed.
-
-        If `is_hard`, a row belongs to its likeliest component alone, and is scored by that alone.
-        A row with no finite density spoils the log likelihood likewise.
-        """
-
-    def log_densities(self, block: Block, model: Gaussians, dtype: str | None) -> RowDensities:
-        """Return probabilities too if they have a `dtype`. A row with no finite density scores NaN."""

@@ -1,0 +1,1 @@
+"""pandas and Polars frames as arrays."""

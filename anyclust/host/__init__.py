@@ -1,0 +1,1 @@
+"""Bookkeeping that is sequential by nature, on NumPy arrays."""

@@ -1,0 +1,45 @@
+"""Rows against centres."""
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.block import Block
+from anyclust.core.statistics import ClusterSums
+from anyclust_cpu.bounds import Assigner
+from anyclust_cpu.pairwise import pairwise
+from anyclust_cpu.source import contiguous
+from anyclust_cpu.sums import LloydState
+from anyclust_cpu.sweeps import gains, is_worth_screening, rank, shorten
+
+__all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]
+
+
+def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:
+    state = block.memo.get(LloydState)
+    return state if state is not None and state.count == len(points) else None
+
+
+def lloyd(block: Block, points: HostArray) -> ClusterSums:
+    state = _lloyd_state(block, points) or block.memo.keep(LloydState(block, points))
+    return state.lloyd(contiguous(points))
+
+
+def _label(block: Block, points: HostArray, distances: HostArray | None) -> HostArray:
+    state = _lloyd_state(block, points)
+    assigner = Assigner(block, points) if state is None else state.assigner
+    return assigner.label(contiguous(points), distances)
+
+
+def _is_small(block: Block, points: HostArray) -> bool:
+    return not is_worth_screening(block, max(len(points), 4))
+
+
+def labels(block: Block, points: HostArray) -> HostArray:
+    return rank(block, points, 1)[0][:, 0] if _is_small(block, points) else _label(block, points, None)
+
+
+def nearest(block: Block, points: HostArray) -> tuple[HostArray, HostArray]:
+    if _is_small(block, points):
+        return rank(block, points, 1)
+    distances = np.empty((block.n, 1))
+    return _label(block, points, distances)[:, None], distances
