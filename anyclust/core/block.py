@@ -42,6 +42,7 @@ class Block:
     scales: Array | None = None  # (n,) float64, in space.wide
     first: int = 0  # the index of row 0 in the whole data
     memo: Memo = field(default_factory=Memo)
+    targets: Array | None = None  # (n,) integer codes of clusters or classes, in space.wide
     space: Space = field(init=False)
     n: int = field(init=False)
     d: int = field(init=False)
@@ -52,13 +53,17 @@ class Block:
 
     def part(self, rows: slice) -> "Block":
         """Return a view of some of the rows."""
-        weights, scales = (None if column is None else column[rows] for column in (self.weights, self.scales))
-        return Block(self.values[rows, :], weights, scales, self.first + rows.start)
+        weights, scales, targets = (None if column is None else column[rows] for column in self._columns)
+        return Block(self.values[rows, :], weights, scales, self.first + rows.start, targets=targets)
 
     def take(self, indices: Array) -> "Block":
-        weights = None if self.weights is None else self.space.wide.take(self.weights, indices)
-        scales = None if self.scales is None else self.space.wide.take(self.scales, indices)
-        return Block(self.space.take(self.values, indices), weights, scales)
+        wide = self.space.wide
+        weights, scales, targets = (None if column is None else wide.take(column, indices) for column in self._columns)
+        return Block(self.space.take(self.values, indices), weights, scales, targets=targets)
+
+    @property
+    def _columns(self) -> tuple[Array | None, ...]:
+        return self.weights, self.scales, self.targets
 
     def exact(self) -> Array:
         """Return the rows in float64. That may be a copy, so call it on a part."""

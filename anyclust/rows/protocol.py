@@ -27,6 +27,9 @@ class Rows(Protocol):
     def take(self, indices: HostArray) -> Block:
         """Return a few rows."""
 
+    def whole(self, method: str) -> Block:
+        """Return all rows as one block, or raise an error which says that `method` needs them in memory."""
+
     def view(self, change: Callable[[Block], Block]) -> "Rows":
         """Return the rows with each block changed. Both keep their own memos."""
 

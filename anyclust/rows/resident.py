@@ -34,6 +34,9 @@ class ResidentRows:
     def take(self, indices: HostArray) -> Block:
         return self._block.take(indices)
 
+    def whole(self, method: str) -> Block:
+        return self._block
+
     def view(self, change: Callable[[Block], Block]) -> "ResidentRows":
         return ResidentRows(change(self._block), self.dtype)
 
