@@ -47,10 +47,14 @@ def random_rows(rows: Rows, count: int, rng: np.random.Generator) -> Array:
 
 
 def farthest_first(rows: Rows, count: int, rng: np.random.Generator) -> Array:
-    chosen = first_point(rows, rng)
+    return padded(rows, add_farthest(rows, first_point(rows, rng), count).points, count)
+
+
+def add_farthest(rows: Rows, chosen: Chosen, count: int) -> Chosen:
+    """Add the row that is farthest from all points so far, until there are `count` or no row lies apart."""
     while chosen.count < count and (index := farthest_rows(rows, chosen.reach, 1)).size:
         chosen = chosen.extended(rows, rows.take(index).exact())
-    return padded(rows, chosen.points, count)
+    return chosen
 
 
 def plus_plus(rows: Rows, count: int, rng: np.random.Generator) -> Array:
@@ -72,9 +76,10 @@ def add_greedily(
         indices = draw_by_distance(rows, chosen, trials * wanted + (wanted - 1) * 2 // 3, rng)
         if not indices.size:
             break
-        candidates = rows.take(indices).exact()
+        pool = rows.take(indices)
+        candidates = pool.exact()
         gains = _gains(rows, chosen, candidates)
-        winners = _best_of(gains) if wanted == 1 else _winners(chosen, candidates, gains, trials, rng)[:wanted]
+        winners = _best_of(gains) if wanted == 1 else _winners(chosen, pool, gains, trials, rng)[:wanted]
         chosen = chosen.extended(rows, rows.space.take(candidates, winners))
     return chosen
 
@@ -88,18 +93,17 @@ def _best_of(gains: HostArray) -> HostArray:
     return np.flatnonzero(gains >= gains.max() * (1 - 1e-8))[:1]
 
 
-def _winners(chosen: Chosen, candidates: Array, gains: HostArray, trials: int, rng: np.random.Generator) -> HostArray:
+def _winners(chosen: Chosen, pool: Block, gains: HostArray, trials: int, rng: np.random.Generator) -> HostArray:
     """Play several rounds with candidates that were drawn and scored before the first.
 
     A candidate stays with probability (its distance now) / (its distance when drawn), which makes
     it an exact draw from the present distribution. Its gain is discounted by the same ratio.
     """
-    pool = Block(candidates)
-    drawn_at = to_host(primitives.nearest(pool, chosen.points)[1])[:, 0]
-    ratios = to_host(primitives.pairwise(pool, candidates)) / drawn_at
+    drawn_at = to_host(primitives.nearest(pool, chosen.points)[1])
+    ratios = to_host(primitives.pairwise(pool, pool.exact())) / drawn_at
     ratio, luck = np.ones(len(gains)), rng.random(len(gains))
     winners, start = [], 0
     while len(entrants := start + np.flatnonzero(luck[start:] < ratio[start:])[:trials]) == trials:
         winners.append(entrants[_best_of(gains[entrants] * ratio[entrants])[0]])
-        ratio, start = np.minimum(ratio, ratios[winners[-1]]), entrants[-1] + 1
+        ratio, start = np.minimum(ratio, ratios[:, winners[-1]]), entrants[-1] + 1
     return np.array(winners)

@@ -14,7 +14,7 @@ _NULL_TYPES = ("NoneType", "NAType", "NaTType")  # pandas's are known by name, s
 
 
 def is_missing(value: object) -> bool:
-    return type(value).__name__ in _NULL_TYPES or bool(value != value)
+    return type(value) not in (str, int) and (type(value).__name__ in _NULL_TYPES or bool(value != value))
 
 
 class Factors(NamedTuple):
@@ -41,7 +41,7 @@ class Column:
         if self._kind != "O":
             return self._kind in "iuf"
         kinds = set(map(type, self.values.tolist()))
-        return all((issubclass(k, Real | Decimal) and k is not bool) or k.__name__ in _NULL_TYPES for k in kinds)
+        return all((k is not bool and issubclass(k, Real | Decimal)) or k.__name__ in _NULL_TYPES for k in kinds)
 
     def numbers(self) -> Array:
         """Return float64, with NaN for what is missing."""
@@ -59,12 +59,15 @@ class Column:
     def factors(self) -> Factors:
         if self._kind in "OUST":
             return self._hashed(self.values.tolist())
-        if self._kind in "biu" and int(self.values.max()) - int(least := self.values.min()) < len(self.values):
-            # Counting is several times quicker than sorting.
-            steps = np.subtract(self.values, least, dtype=np.intp, casting="unsafe")
-            is_found = np.bincount(steps) > 0
-            found = np.flatnonzero(is_found).astype(least.dtype) + least
-            return Factors(found.tolist(), (np.cumsum(is_found) - 1)[steps])
+        if self._kind in "biu":
+            steps = self.values.astype(np.int64)
+            least = steps.min()
+            if int(steps.max()) - int(least) < len(steps):
+                # Counting is several times quicker than sorting.
+                steps -= least
+                is_found = np.bincount(steps) > 0
+                found = (np.flatnonzero(is_found) + least).astype(self.values.dtype)
+                return Factors(found.tolist(), (np.cumsum(is_found) - 1)[steps])
         found, indices = space_of(self.values).xp.unique_inverse(self.values)
         return Factors(to_host(found).tolist(), indices)
 

@@ -21,14 +21,14 @@ Examples
 """
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypedDict
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
 from anyclust.core.checks import ParameterTypeError
 from anyclust.core.devices import activated
 from anyclust.core.inputs import non_finite_error
@@ -54,22 +54,39 @@ def read_table(X: Any, categorical: Any = None, name: str = "X") -> tuple[Array,
     The array is a new one, in `space_of(X).wide` for an array on a device, and else on the host.
     """
     table = open_table(X, name)
-    is_categorical = categorical_mask(table, categorical)
     categories: list[list[Any] | None] = []
     encoded = []
     with activated(_space_of(table)):
-        for column, has_categories in zip(table.columns, is_categorical, strict=True):
+        for column, has_categories in zip(table.columns, categorical_mask(table, categorical), strict=True):
             factors = column.factors() if has_categories else None
-            categories.append(None if factors is None else sorted_categories(factors))
+            categories.append(None if factors is None else _categories_of(factors))
             encoded.append(_numbers(column) if factors is None else _codes(factors, categories[-1] or []))
-        values = _joined(encoded)
-    dtypes, details = [column.dtype for column in table.columns], [column.details for column in table.columns]
-    return values, Schema(
+        return _joined(encoded), _schema_of(table, categories)
+
+
+def read_schema(X: Any, categorical: Any = None, name: str = "X") -> Schema:
+    """Return what `read_table` would, less the array."""
+    table = open_table(X, name)
+    pairs = zip(table.columns, categorical_mask(table, categorical), strict=True)
+    with activated(_space_of(table)):
+        return _schema_of(table, [_categories_of(column.factors()) if is_so else None for column, is_so in pairs])
+
+
+def merge_schemas(first: Schema, later: Schema) -> Schema:
+    """Return the schema of two parts of one table together."""
+    pairs = zip(first["categories"], later["categories"], strict=True)
+    merged = first.copy()
+    merged["categories"] = [one if one is None or one == two else _sorted({*one, *(two or [])}) for one, two in pairs]
+    return merged
+
+
+def _schema_of(table: Table, categories: list[list[Any] | None]) -> Schema:
+    return Schema(
         names=table.names,
-        is_categorical=is_categorical,
+        is_categorical=np.array([known is not None for known in categories]),
         categories=categories,
-        dtypes=dtypes,
-        details=details,
+        dtypes=[column.dtype for column in table.columns],
+        details=[column.details for column in table.columns],
         library=table.library,
     )
 
@@ -79,14 +96,22 @@ def encode_table(X: Any, schema: Schema, name: str = "X") -> Array:
 
     Each category that the schema lacks gets a code of its own, from the length of its column's list upward.
     """
+    columns = list(encoded_columns(X, schema, name))
+    with activated(space_of(columns[0])):
+        return _joined(columns)
+
+
+def encoded_columns(X: Any, schema: Schema, name: str = "X") -> Iterator[Array]:
+    """Yield the columns of `encode_table` one at a time, for a caller that keeps them in a narrower type."""
     table, width = open_table(X, name), len(schema["categories"])
     if len(table.columns) != width:
         raise ValueError(f"{name} has {len(table.columns)} features, but {width} are expected.")
     if None not in (table.names, schema["names"]) and table.names != schema["names"]:
         raise ValueError(f"{name} has the columns {table.names!r:.200}, but {schema['names']!r:.200} are expected.")
-    with activated(_space_of(table)):
-        pairs = zip(table.columns, schema["categories"], strict=True)
-        return _joined([_numbers(one) if known is None else _codes(one.factors(), known) for one, known in pairs])
+    for column, known in zip(table.columns, schema["categories"], strict=True):
+        with activated(_space_of(table)):
+            encoded = _numbers(column) if known is None else _codes(column.factors(), known)
+        yield encoded
 
 
 def decode_table(values: Array, schema: Schema) -> Any:
@@ -134,21 +159,25 @@ def _position(key: Any, names: list[Any], width: int) -> int:
     return names.index(key)
 
 
-def sorted_categories(factors: Factors) -> list[Any]:
-    """Sort the categories, so that codes depend neither on the order of the rows nor on the library."""
-    present = [value.item() if isinstance(value, np.generic) else value for value in factors.found]
-    present = [value for value in present if type(value) is str or not is_missing(value)]
+def _categories_of(factors: Factors) -> list[Any]:
+    has_gaps = isinstance(factors.indices, np.ndarray) and factors.indices.min(initial=0) < 0
+    return _sorted([*factors.found, None] if has_gaps else factors.found)
+
+
+def _sorted(found: Collection[Any]) -> list[Any]:
+    """Sort categories, so that codes depend neither on the order of the rows nor on the library."""
+    present = [value.item() if isinstance(value, np.generic) else value for value in found]
+    present = [value for value in present if not is_missing(value)]
     try:
         present.sort()
     except TypeError:
         present.sort(key=lambda value: (type(value).__name__, repr(value)))
-    has_gaps = isinstance(factors.indices, np.ndarray) and factors.indices.min(initial=0) < 0
-    return [*present, None] if has_gaps or len(present) < len(factors.found) else present
+    return [*present, None] if len(present) < len(found) else present
 
 
 def _codes(factors: Factors, known: list[Any]) -> Array:
     codes = {value: code for code, value in enumerate(known)}
-    keys = [value if type(value) is str or not is_missing(value) else None for value in factors.found]
+    keys = [None if is_missing(value) else value for value in factors.found]
     lookup = np.array([codes.setdefault(key, len(codes)) for key in [*keys, None]], np.float64)
     wide = space_of(factors.indices).wide
     return wide.take(wide.put(lookup), factors.indices)
@@ -162,7 +191,7 @@ def _numbers(column: Column) -> Array:
     return numbers
 
 
-def _space_of(table: Table) -> Any:
+def _space_of(table: Table) -> Space:
     return space_of(table.columns[0].values) if table.library == "array" else HOST
 
 

@@ -45,6 +45,8 @@ class Stopping(NamedTuple):
 
 @dataclass(frozen=True)
 class Lloyd:
+    """The loop. Another kind of centre overrides `means`, `squared_steps` and `_relocate`."""
+
     rows: Rows
     geometry: Euclidean = field(default_factory=Euclidean)
     drops_empty: bool = False
@@ -69,6 +71,9 @@ class Lloyd:
         means = state.sums.offsets / weights[:, None]
         means += state.centres
         return means
+
+    def squared_steps(self, centres: Array, previous: Array) -> Array:
+        return squared_lengths(centres - previous)
 
     def variance(self, state: Clustering) -> float:
         """Return the rows' variance, averaged over columns. The sums hold it, so it takes no pass."""
@@ -103,7 +108,7 @@ class Lloyd:
             state = self.without_empty(state)
         relocated = self._relocate(state) if state.has_empty else None
         centres = self.geometry.centres(self.means(state) if relocated is None else relocated, state.centres)
-        steps = squared_lengths(centres - state.centres)
+        steps = self.squared_steps(centres, state.centres)
         new, (shift,) = self._pass(centres, xp.sum(steps))
         fall = state.squares - new.squares
         is_close = shift <= stopping.shift and fall <= stopping.gain * (new.squares + 1e-300)

@@ -85,6 +85,11 @@ class Refiner:
             self._spend,
         )
         lloyd.rows.forget()
+        return self._shrunk(grown, best)
+
+    def _shrunk(self, grown: Clustering, best: Clustering) -> Array:
+        """Return as many centres as `best` has, made from those of `grown`."""
+        lloyd = self._lloyd
         means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
         return lloyd.geometry.centres(means, best.centres[: means.shape[0], :])
 
