@@ -30,9 +30,9 @@ def kernels_for(block: Block) -> str:
     return "cuda" if block.space.is_cuda else "portable"
 
 
-def backend_for(block: Block, family: str, primitive: str) -> Any:
+def backend_for(block: Block, family: str, primitive: str, *, is_portable: bool = False) -> Any:
     """Return a module that has this primitive of `anyclust.core.contract.<family>`."""
-    return _load(backend_name(block, family, primitive), family)
+    return _load("portable" if is_portable else backend_name(block, family, primitive), family)
 
 
 @cache

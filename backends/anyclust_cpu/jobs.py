@@ -153,16 +153,6 @@ class Summation(Record):
     spoiled: Int32s  # (count,)
 
 
-class Pairwise(Record):
-    source: Source
-    count: int
-    panels: Float64s  # (ceil(count / PAIRWISE_LANES), width, PAIRWISE_LANES)
-    task_rows: int
-    rooted: int
-    singles: Float32s  # (rows, count); exactly one of the two is set
-    doubles: Float64s
-
-
 class Mixture(Record):
     """A table starts with a panel that holds the log likelihood. Then, for each component, come a panel
     that holds its weight, a line of offset sums, and one or `width` lines of products.
@@ -196,5 +186,4 @@ class Mixture(Record):
 
 
 MOST_MIXTURE_ROWS = 256
-PAIRWISE_LANES = 8
 SHORTEN, GAIN, RANK = range(3)  # the endings of a sweep

@@ -1,73 +1,100 @@
-"""Distances to all points: a float64 matrix product, and differences for rows where it cancels."""
+"""Distances to all points, a tile of rows at a time."""
 
 from collections.abc import Iterator
 
-import numpy as np
+import array_api_extra as xpx
 
-from anyclust.core.arrays import Array, squared_lengths, to_host
+from anyclust.core.arrays import Array, space_of, squared_lengths
 from anyclust.core.block import Block
 from anyclust.core.frame import central_point
+from anyclust.core.pairs import CHEBYSHEV, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.core.rounding import FLOAT64_ROUNDOFF, screen_error
-from anyclust.core.tiling import tiles
-from anyclust.primitives.portable.rework import chosen_tiles, replace_rows
+from anyclust.core.tiling import tile_rows, tiles
 
 _RELATIVE_ERROR = 1e-10
+_MOST_DIFFERENCED_COLUMNS = 3
 
 
-def _by_product(block: Block, points: Array) -> Iterator[tuple[slice, Block, Array, Array]]:
-    """Yield each tile's distances, and which of its rows have all of them accurate."""
-    xp, origin = block.space.wide.xp, central_point(points)
-    error = screen_error(product_terms=block.d, norm_terms=block.d, roundoff=FLOAT64_ROUNDOFF).merged
-    centred = points - origin
-    factors, point_squares = (-2 * centred).T, squared_lengths(centred)
+def distance_tiles(block: Block, points: Array, metric: Metric) -> Iterator[tuple[slice, Block, Array]]:
+    """Yield each tile's (m, k) float64 distances. The caller may overwrite them."""
+    xp = block.space.wide.xp
+    is_product = metric.between is None and metric.kind == SQUARES and block.d > _MOST_DIFFERENCED_COLUMNS
+    product = _Product(points) if is_product else None
     for rows, tile in tiles(block, 8 * max(points.shape[0], block.d)):
-        values = tile.exact() - origin
-        squares = squared_lengths(values)[:, None] + point_squares
-        distances = values @ factors
-        distances += squares
-        squares *= error / _RELATIVE_ERROR
-        yield rows, tile, distances, xp.all(distances > squares, axis=1)
+        if metric.between is not None:
+            distances = metric.between(tile.exact(), points)
+        else:
+            distances = product.squares(tile) if product else _by_columns(tile.exact(), points, metric.kind)
+        yield rows, tile, xp.sqrt(distances) if metric.is_rooted else distances
 
 
-def _by_differences(tile: Block, points: Array) -> Array:
-    gaps = tile.exact()[:, None, :] - points
-    return squared_lengths(gaps)
+class _Product:
+    """Squared distances by a matrix product, and by differences for the pairs where that cancels."""
+
+    def __init__(self, points: Array) -> None:
+        self._points, self._origin, width = points, central_point(points), points.shape[1]
+        error = screen_error(product_terms=width, norm_terms=width, roundoff=FLOAT64_ROUNDOFF)
+        centred = points - self._origin
+        self._factors, self._squares = (-2 * centred).T, squared_lengths(centred)
+        self._least_share = error.merged / _RELATIVE_ERROR
+
+    def squares(self, tile: Block) -> Array:
+        xp, exact = tile.space.wide.xp, tile.exact()
+        values = exact - self._origin
+        lengths = squared_lengths(values)[:, None] + self._squares
+        distances = values @ self._factors
+        distances += lengths
+        lengths *= self._least_share
+        is_unsure, count = ~(distances > lengths), self._points.shape[0]
+        (cells,) = xp.nonzero(xp.reshape(is_unsure, (-1,)))
+        step, total = tile_rows(tile, 8 * tile.d), cells.shape[0]
+        parts = (cells[start : min(start + step, total)] for start in range(0, total, step))
+        reworked = [
+            squared_lengths(xp.take(exact, part // count, axis=0) - xp.take(self._points, part % count, axis=0))
+            for part in parts
+        ]
+        return xpx.at(distances, is_unsure).set(xp.concat(reworked), xp=xp) if reworked else distances
+
+
+def _by_columns(rows: Array, points: Array, kind: int) -> Array:
+    space = space_of(points)
+    xp, total = space.xp, space.full((rows.shape[0], points.shape[0]), 0.0)
+    counted: Array = 0.0
+    for column in range(rows.shape[1]):
+        gaps = rows[:, column : column + 1] - points[:, column]
+        if kind == SQUARES:
+            total += gaps * gaps
+        elif kind == MANHATTAN:
+            total += xp.abs(gaps)
+        elif kind == CHEBYSHEV:
+            total = xp.maximum(total, xp.abs(gaps))
+        elif kind == HAMMING:
+            total += space.put(gaps != 0, "float64")
+        else:
+            total += xp.where(xp.isnan(gaps), 0.0, xp.clip(xp.abs(gaps), None, 1.0))
+            counted += space.put(~xp.isnan(gaps), "float64")
+    if kind in (SQUARES, MANHATTAN, CHEBYSHEV):
+        return total
+    return total / rows.shape[1] if kind == HAMMING else xp.where(counted > 0, total / counted, 1.0)
+
+
+def all_distances(block: Block, points: Array, metric: Metric, dtype: str) -> Array:
+    wide = block.space.wide
+    result = wide.full((block.n, points.shape[0]), 0.0, dtype)
+    for rows, _, distances in distance_tiles(block, points, metric):
+        result[rows, :] = wide.put(distances, dtype)
+    return result
 
 
 def pairwise(block: Block, points: Array, dtype: str, root: bool) -> Array:
-    wide = block.space.wide
-
-    def finished(distances: Array) -> Array:
-        return wide.put(wide.xp.sqrt(distances) if root else distances, dtype)
-
-    result, accurate = wide.full((block.n, points.shape[0]), 0.0, dtype), wide.full(block.n, False, "bool")
-    for rows, _, distances, is_accurate in _by_product(block, points):
-        result[rows, :], accurate[rows] = finished(distances), is_accurate
-    unsure = np.flatnonzero(~to_host(accurate))
-    if not unsure.size:
-        return result
-    reworked = chosen_tiles(block, unsure, 8 * points.shape[0] * block.d)
-    return replace_rows(
-        wide,
-        result,
-        unsure,
-        wide.xp.concat([finished(_by_differences(tile, points)) for _, tile in reworked]),
-    )
+    return all_distances(block, points, Metric(SQUARES, root), dtype)
 
 
 def gains(block: Block, points: Array, reach: Array) -> Array:
     wide = block.space.wide
-    xp = wide.xp
-
-    def summed(tile: Block, savings: Array, counted: Array) -> Array:
-        savings = xp.where(counted, savings, 0.0)
-        return xp.sum(savings, axis=0) if tile.weights is None else tile.weights @ savings
-
-    totals, accurate = wide.full(points.shape[0], 0.0), wide.full(block.n, False, "bool")
-    for rows, tile, distances, is_accurate in _by_product(block, points):
-        savings, accurate[rows] = reach[rows][:, None] - distances, is_accurate
-        totals += summed(tile, savings, (savings > 0) & is_accurate[:, None])
-    for indices, tile in chosen_tiles(block, np.flatnonzero(~to_host(accurate)), 8 * points.shape[0] * block.d):
-        savings = wide.take(reach, indices)[:, None] - _by_differences(tile, points)
-        totals += summed(tile, savings, savings > 0)
+    xp, totals = wide.xp, wide.full(points.shape[0], 0.0)
+    for rows, tile, distances in distance_tiles(block, points, Metric()):
+        savings = reach[rows][:, None] - distances
+        savings = xp.where(savings > 0, savings, 0.0)
+        totals += xp.sum(savings, axis=0) if tile.weights is None else tile.weights @ savings
     return totals

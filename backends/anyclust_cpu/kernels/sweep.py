@@ -29,7 +29,7 @@ _FLOATS = 4 * ROOM
 
 
 @compiled
-def _replace_top(distances: Pointer, labels: Pointer, size: int, measured: float, label: int) -> None:
+def replace_top(distances: Pointer, labels: Pointer, size: int, measured: float, label: int) -> None:
     """Put a pair in place of the top of a heap that has the farthest pair on top."""
     parent, child = 0, 1
     while child < size:
@@ -43,11 +43,11 @@ def _replace_top(distances: Pointer, labels: Pointer, size: int, measured: float
 
 
 @compiled
-def _sort_heap(distances: Pointer, labels: Pointer, size: int) -> None:
+def sort_heap(distances: Pointer, labels: Pointer, size: int) -> None:
     for last in range(size - 1, 0, -1):
         measured, label = distances[last], labels[last]
         distances[last], labels[last] = distances[0], labels[0]
-        _replace_top(distances, labels, last, measured, label)
+        replace_top(distances, labels, last, measured, label)
 
 
 @compiled
@@ -60,7 +60,7 @@ def _measure(job: Sweep, task: int, row: int, values: Pointer, point: int) -> No
         weight = job.weights[row] if is_set(job.weights) else 1.0
         job.gains[task * job.gains_stride + point] += weight * (reach[0] - min(reach[0], measured))
     elif measured < reach[0]:
-        _replace_top(reach, job.labels + row * job.kept, job.kept, measured, point)
+        replace_top(reach, job.labels + row * job.kept, job.kept, measured, point)
 
 
 @compiled
@@ -113,4 +113,4 @@ def sweep(job: Sweep, task: int, scratch: Pointer) -> None:
                 _measure(job, task, row, values, point)
     if job.ending == RANK:
         for row in range(begin, end):
-            _sort_heap(job.reach + row * job.kept, job.labels + row * job.kept, job.kept)
+            sort_heap(job.reach + row * job.kept, job.labels + row * job.kept, job.kept)

@@ -146,6 +146,11 @@ def root(vector: Any) -> Any:
 
 
 @operation
+def magnitude(vector: Any) -> Any:
+    return lanewise(lambda builder, a: call_llvm(builder, f"llvm.fabs.{_mangled(a.type)}", a.type, a), [vector])
+
+
+@operation
 def convert(vector: Any, dtype: Any) -> Any:
     source, target = vector.dtype, element_type(dtype)
     if isinstance(target, types.Integer) and isinstance(source, types.Float):

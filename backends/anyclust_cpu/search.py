@@ -1,0 +1,101 @@
+"""Searches for neighbours: through a tree, or for wide rows through the screen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.block import Block
+from anyclust.core.pairs import GOWER, SQUARES, Cloud, Metric
+from anyclust_cpu import threads
+from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.pairs_jobs import LANES, Search, Traits, Tree
+from anyclust_cpu.processor import PANEL
+from anyclust_cpu.records import round_up
+from anyclust_cpu.screen import ScreenBuilder
+from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.tree import one_leaf, tree_of
+
+_LEAST_SCREENED_WIDTH = 24
+_LEAST_SCREENED_QUERIES = 24
+_MOST_TASK_WORK = 400_000_000  # so that Ctrl-C is seen soon
+
+
+class _PlainScreen(NamedTuple):
+    """A block's memo: its rows as a screen, in their own order."""
+
+    builder: ScreenBuilder
+
+
+def neighbours(
+    queries: Cloud, rows: HostArray, others: Cloud, metric: Metric, count: int, radii: HostArray
+) -> tuple[HostArray, HostArray]:
+    indices, costs = np.empty((len(rows), count), np.int32), np.empty((len(rows), count))
+    _run(Search(kept=count, indices=indices, costs=costs, radii=contiguous(radii)), queries, rows, others, metric)
+    return indices, costs
+
+
+def has_weight_within(queries: Block, others: Block, metric: Metric, radius: float, enough: float) -> HostArray:
+    weights, found = contiguous(others.weights), np.zeros(queries.n)
+    job = Search(kept=0, costs=found, radii=np.full(queries.n, radius), weights=weights, enough=enough)
+    _run(job, Cloud(queries), np.arange(queries.n), Cloud(others), metric)
+    return found >= enough
+
+
+def _traits(cloud: Cloud) -> Traits:
+    return Traits(groups=contiguous(cloud.groups), shares=contiguous(cloud.shares), cores=contiguous(cloud.cores))
+
+
+def _run(job: Search, queries: Cloud, rows: HostArray, others: Cloud, metric: Metric) -> None:
+    job.queries, job.points = contiguous(queries.block.values), contiguous(others.block.values)
+    job.rows, job.count, job.width = np.ascontiguousarray(rows, np.int32), len(rows), others.block.d
+    job.asking, job.asked = _traits(queries), _traits(others)
+    is_wide = metric.kind == SQUARES and job.width >= _LEAST_SCREENED_WIDTH
+    if is_wide and job.count >= _LEAST_SCREENED_QUERIES:
+        _screen(job, queries.block, others)
+    elif job.count:
+        # Building a tree costs as much as this many queries that measure every row.
+        is_worth_a_tree = job.count > 64 + 3000 // (job.width + 2) or others.block.memo.get(Tree)
+        _descend(job, queries.block, others, metric, bool(is_worth_a_tree) and metric.kind != GOWER)
+
+
+def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tree: bool) -> None:
+    job.tree = tree = tree_of(others.block) if has_tree else one_leaf(others.block)
+    job.turns = _in_tree_order(queries, job.rows) if has_tree else np.arange(job.count, dtype=np.int32)
+    nodes = 2 << tree.depth
+    job.nodes = _traits(Cloud(others.block, *(a if a is None else np.empty(nodes, a.dtype) for a in others[1:])))
+    if any(trait is not None for trait in others[1:]):
+        threads.run(load_kernel("tree.summarise"), job)
+    most_work = tree.count * (job.width + 2) / 12 + 40 * job.kept**1.5
+    job.task_rows = round_up(int(min(_MOST_TASK_WORK // most_work, job.count // 16, 255)) + 1, LANES)
+    kernel = load_kernel("search.search", metric=metric.kind, lanes=LANES)
+    scratch = 8 * LANES * (job.width + 2 * job.kept + 2)
+    threads.run(kernel, job, -(-job.count // job.task_rows), job.count * (most_work + 200), scratch)
+
+
+def _in_tree_order(block: Block, rows: HostArray) -> HostArray:
+    """Return the places in `rows`, so ordered that near rows come together."""
+    places = np.full(block.n, -1, np.int32)
+    places[rows] = np.arange(len(rows), dtype=np.int32)
+    places = places.take(tree_of(block).order[: block.n])
+    return places if len(rows) == block.n else places[places >= 0]
+
+
+def _screen(job: Search, queries: Block, others: Cloud) -> None:
+    block, order = others.block, None
+    job.source = describe(queries if queries.values is job.queries else Block(job.queries))
+    if others.shares is not None:  # A span of like shares has a tight limit.
+        order = np.arange(round_up(block.n, PANEL), dtype=np.int32)
+        order[: block.n] = np.argsort(-others.shares, stable=True)
+        job.slot_shares = others.shares[order[: block.n]]
+    plain = block.memo.get(_PlainScreen) if order is None else None
+    builder = plain.builder if plain else ScreenBuilder(job.source, block.n, order)
+    if not plain:
+        builder.fill(job.points)
+    if order is None:
+        block.memo.keep(_PlainScreen(builder))
+    work = builder.work_per_row()
+    job.screen = builder.screen
+    job.task_rows = round_up(int(min(builder.chunk_rows(job.count), job.count / 4, _MOST_TASK_WORK // work + 1)), PANEL)
+    tasks, scratch = -(-job.count // job.task_rows), builder.scratch_bytes(job.task_rows)
+    threads.run(builder.kernel("screened.search"), job, tasks, job.count * work, scratch)
