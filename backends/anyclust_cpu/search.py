@@ -56,6 +56,7 @@ def _run(job: Search, queries: Cloud, rows: HostArray, others: Cloud, metric: Me
     elif job.count:
         # Building a tree costs as much as this many queries that measure every row.
         is_worth_a_tree = job.count > 64 + 3000 // (job.width + 2) or others.block.memo.get(Tree)
+        # No box bounds a Gower distance, since a missing value could be anywhere.
         _descend(job, queries.block, others, metric, bool(is_worth_a_tree) and metric.kind != GOWER)
 
 

@@ -34,7 +34,10 @@ def _offer(context: tuple[Search, int], position: int, slot: int) -> None:
     own, row = askers(job.asking, load(job.rows + query, 1)), job.queries + job.rows[query] * job.width
     costs, indices = job.costs + query * job.kept, job.indices + query * job.kept
     if not job.kept:
-        if job.costs[query] < job.enough and distance(row, job.points + other * job.width, job.width) <= job.radii[query]:
+        if (
+            job.costs[query] < job.enough
+            and distance(row, job.points + other * job.width, job.width) <= job.radii[query]
+        ):
             job.costs[query] += job.weights[other] if is_set(job.weights) else 1.0
     elif (total(cost(full(0.0, 1), own, job.asked, other)), other) < (costs[0], indices[0]):
         measured = total(cost(full(distance(row, job.points + other * job.width, job.width), 1), own, job.asked, other))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.core.pairs import GOWER, HAMMING
+from anyclust.core.pairs import HAMMING
 from anyclust_cpu.kernels.costs import Askers, askers, cost, distance_limit
 from anyclust_cpu.kernels.language import compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.measure import accumulate, measure
@@ -93,7 +93,7 @@ def _visit_leaf(job: Search, packet: _Packet, node: int, tile: Pointer, marks: P
 def _distances_to_children(job: Search, packet: _Packet, node: int) -> tuple[Vector, Vector]:
     lows, highs = job.tree.lows + 2 * node * job.width, job.tree.highs + 2 * node * job.width
     left = right = full(0.0, LANES)
-    for column in range(0 if job.metric == GOWER else job.width):  # A missing value can be anywhere.
+    for column in range(job.width):
         values, beside = load(packet.panel + column * LANES, LANES), job.width + column
         left = accumulate(job.metric, left, values - minimum(maximum(values, lows[column]), highs[column]))
         right = accumulate(job.metric, right, values - minimum(maximum(values, lows[beside]), highs[beside]))

@@ -1,0 +1,200 @@
+"""Metrics by name, and the caller's data as rows that the primitives can measure in them.
+
+Cosine, correlation and haversine distances all follow from squared differences of suitable rows.
+A precomputed matrix makes each row stand for its own number.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from anyclust.algorithms import tables
+from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.geometry import _at_unit_length
+from anyclust.core.arrays import Array, Space, space_of, to_host
+from anyclust.core.block import Block
+from anyclust.core.checks import check_choice
+from anyclust.core.inputs import home_of
+from anyclust.core.pairs import CHEBYSHEV, GOWER, HAMMING, MANHATTAN, SQUARES, Metric
+from anyclust.frames.numbers import frame_as_array
+from anyclust.primitives.pairs import pairwise
+from anyclust.rows import ResidentRows, open_rows
+
+_METRICS = {
+    "euclidean": Metric(SQUARES, is_rooted=True),
+    **dict.fromkeys(("sqeuclidean", "cosine", "correlation", "haversine", "precomputed"), Metric(SQUARES)),
+    "manhattan": Metric(MANHATTAN),
+    "chebyshev": Metric(CHEBYSHEV),
+    "hamming": Metric(HAMMING),
+    "gower": Metric(GOWER),
+}
+_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
+_PARAMETERS = {"minkowski": "p", "gower": "categorical"}
+_MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+# SciPy measures these. Its "seuclidean" and "mahalanobis" are left out, since they would be fitted to each tile.
+_FOREIGN = (
+    *("minkowski", "braycurtis", "canberra", "dice", "jaccard", "jensenshannon"),
+    *("rogerstanimoto", "russellrao", "sokalsneath", "yule"),
+)
+_LARGEST, _SMALLEST = 1e145, 1e-145
+
+Recipe = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Points:
+    """Rows that are ready for the primitives, in a space that has float64."""
+
+    block: Block  # `block.exact()` can be stored, and measured against later rows of the same recipe
+    name: str  # of the metric, with aliases resolved
+    cost_metric: Metric  # for searches; `distances` turns its unrooted costs into distances
+    recipe: Recipe  # plain data that says how later rows are to be read
+    dtype: str  # of results
+    home: Space  # of results
+    largest: float  # at least the size of any value
+
+    @property
+    def metric(self) -> Metric:
+        """For the primitives that return distances."""
+        return Metric(between=_great_circles) if self.name == "haversine" else self.cost_metric
+
+    def dense(self) -> Block:
+        """Return the rows as float64 with a memo of their own, as searches need them."""
+        values = self.block.exact()
+        values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
+        return Block(values, self.block.weights, targets=self.block.targets)
+
+    def distances(self, costs: Array) -> Array:
+        if self.name == "haversine":
+            return _arcs(costs)
+        return space_of(costs).xp.sqrt(costs) if self.cost_metric.is_rooted else costs
+
+    def cost(self, distance: float) -> float:
+        """Return the greatest finite cost whose distance is at most this."""
+        if self.name == "haversine" and distance >= math.pi:
+            return 2.0
+        cost = math.sin(distance / 2) ** 2 if self.name == "haversine" else distance
+        cost = min(cost * cost if self.cost_metric.is_rooted else cost, 1e308)
+        near = cost + np.spacing(cost) * np.arange(-4, 5)
+        return float(near[self.distances(np.maximum(near, 0)) <= distance].max(initial=near[0]))
+
+
+def metric_name(metric: object, params: dict[str, Any] | None = None) -> str:
+    if callable(metric):
+        return "callable"
+    name = check_choice("metric", metric, [*_METRICS, *_ALIASES, *_FOREIGN])
+    if name == "minkowski" and set(params or {}) <= {"p"}:
+        return _MINKOWSKI.get((params or {}).get("p", 2), name)
+    return _ALIASES.get(name, name)
+
+
+@contextmanager
+def open_points(
+    X: Any,
+    metric: object,
+    method: str,
+    *,
+    sample_weight: object = None,
+    device: object = None,
+    targets: Array | None = None,
+    params: dict[str, Any] | None = None,
+    recipe: Recipe | None = None,
+    title: str = "X",
+) -> Iterator[Points]:
+    """Yield all rows of `X`, checked, with their device current. `method` names the caller, for errors.
+
+    `params` are the metric's own. With the `recipe` of earlier points, these can be measured against those.
+    """
+    name, home, params = metric_name(metric, params), home_of(X), dict(params or {})
+    if name in _METRICS and (unknown := set(params) - {_PARAMETERS.get(str(metric))}):
+        raise TypeError(f"The metric {name!r} has no parameter {min(unknown)!r}.")
+    is_first = recipe is None
+    values, recipe = tables.as_coded(X, name, params.get("categorical"), recipe, title)
+    with open_rows(frame_as_array(values), sample_weight, device, targets) as rows:
+        block = rows.whole(method)
+        block = block if block.space.has_float64 else replace(block, values=to_host(block.values))
+        largest = math.inf if name == "gower" else _checked_size(block, name, title)
+        cost_metric = _METRICS.get(name) or Metric(between=partial(_foreign, metric, params))
+        if name == "precomputed":
+            tables.check_distances(block, largest, is_first)
+            cost_metric = Metric(between=partial(tables.look_up, block.values))
+        block = _PREPARE.get(name, lambda same, _: same)(block, title)
+        yield Points(block, name, cost_metric, recipe, rows.dtype, home, largest)
+
+
+def _checked_size(block: Block, name: str, title: str) -> float:
+    space, values = block.space, block.values
+    if values.dtype == space.xp.bool:
+        return 1.0
+    low, high = space.read(space.xp.min(values), space.xp.max(values))
+    if not (largest := max(-low, high)) < _LARGEST:
+        error = explain_non_finite(ResidentRows(block))
+        raise ValueError(str(error).replace("X contains", f"{title} contains"))
+    if 0 < largest < _SMALLEST and name in ("euclidean", "sqeuclidean"):
+        raise ValueError(f"Squared distances underflow: the values of {title} are too small. Multiply by a constant.")
+    return largest
+
+
+def _for_cosine(block: Block, title: str) -> Block:
+    """Rows of squared length 1/2 are 1 - cos apart."""
+    unit = _at_unit_length(block, title)
+    return Block(block.values, block.weights, unit.scales * math.sqrt(0.5), targets=block.targets)
+
+
+def _for_correlation(block: Block, title: str) -> Block:
+    xp, values = block.space.xp, block.exact()
+    is_flat = to_host(xp.min(values, axis=1) == xp.max(values, axis=1))
+    if is_flat.any():
+        raise ValueError(f"{title} is constant along row {is_flat.argmax()}, so its correlation is undefined. Drop it.")
+    return _for_cosine(
+        Block(values - xp.mean(values, axis=1, keepdims=True), block.weights, targets=block.targets), title
+    )
+
+
+def _on_sphere(block: Block, title: str) -> Block:
+    """On a sphere of radius 1/2, a squared chord is the haversine of its angle."""
+    if block.d != 2:
+        raise ValueError(f"The haversine metric needs 2 columns, latitude and longitude, but {title} has {block.d}.")
+    xp, angles = block.space.xp, block.exact()
+    latitudes, longitudes = angles[:, 0], angles[:, 1]
+    is_beyond = to_host(xp.abs(latitudes) > math.pi / 2 + 1e-6)
+    if is_beyond.any():
+        raise ValueError(
+            f"{title} has a latitude beyond a pole at row {is_beyond.argmax()}. "
+            "Give latitude first, then longitude, both in radians."
+        )
+    ring = xp.cos(latitudes)
+    places = xp.stack([ring * xp.cos(longitudes), ring * xp.sin(longitudes), xp.sin(latitudes)], axis=1)
+    return Block(places / 2, block.weights, targets=block.targets)
+
+
+def _numbered(block: Block, _: str) -> Block:
+    return Block(block.space.put(block.space.arange(block.n), "float64")[:, None], block.weights, targets=block.targets)
+
+
+_PREPARE = {"cosine": _for_cosine, "correlation": _for_correlation, "haversine": _on_sphere, "precomputed": _numbered}
+
+
+def _arcs(haversines: Array) -> Array:
+    xp = space_of(haversines).xp
+    return xp.where(haversines < math.inf, 2 * xp.asin(xp.sqrt(xp.clip(haversines, None, 1.0))), math.inf)
+
+
+def _great_circles(rows: Array, points: Array) -> Array:
+    return _arcs(pairwise(Block(rows), points, Metric(SQUARES)))
+
+
+def _foreign(metric: str | Callable[..., float], params: dict[str, Any], rows: Array, points: Array) -> Array:
+    from scipy.spatial.distance import cdist
+
+    distances = cdist(to_host(rows), to_host(points), metric, **params)
+    if not np.isfinite(distances).all():
+        raise ValueError(
+            f"metric={metric!r} gives a distance that is not finite. Drop the rows that it is undefined for."
+        )
+    return space_of(points).put(distances)

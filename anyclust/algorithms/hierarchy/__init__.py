@@ -1,0 +1,1 @@
+"""Hierarchies: merging the closest clusters until one is left, and cutting the tree that results."""

@@ -1,0 +1,108 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn.metrics
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import blobs
+from scipy.spatial.distance import cdist
+
+from anyclust import metrics
+
+METRICS = ["euclidean", "sqeuclidean", "cosine", "correlation", "cityblock", "chebyshev", "hamming", "canberra"]
+TABLE = {"size": [0.0, 5.0, None, 10.0], "kind": ["a", "b", "a", None], "constant": [1, 1, 1, 1]}
+GOWER = [[0, 1.5 / 3, 0, 2 / 3], [1.5 / 3, 0, 1 / 2, 1.5 / 3], [0, 1 / 2, 0, 1 / 2], [2 / 3, 1.5 / 3, 1 / 2, 0]]
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_distances_are_scipys_far_from_the_origin_in_float32(place, metric):
+    X = (1000 + np.random.default_rng(0).integers(0, 64, (40, 7)) / 16).astype(np.float32)
+    found = place.get(metrics.pairwise_distances(place.put(X), place.put(X[:9]), metric))
+    assert found.dtype == np.float32
+    assert_allclose(found, cdist(X.astype(float), X[:9].astype(float), metric), rtol=1e-6, atol=1e-15)
+
+
+def test_haversine_minkowski_and_functions():
+    X = np.random.default_rng(0).uniform(-1.5, 1.5, (30, 2))
+    assert_allclose(metrics.pairwise_distances(X, metric="haversine"), sklearn.metrics.pairwise.haversine_distances(X))
+    for p in (1, 2, 3, np.inf):
+        assert_allclose(metrics.pairwise_distances(X, metric="minkowski", p=p), cdist(X, X, "minkowski", p=p))
+    assert_allclose(metrics.pairwise_distances(X, metric=lambda a, b: abs(a - b).sum()), cdist(X, X, "cityblock"))
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_gower_and_hamming_read_mixed_frames(frame):
+    X = frame(TABLE)
+    assert_allclose(metrics.pairwise_distances(X, metric="gower"), GOWER)
+    assert_allclose(metrics.pairwise_distances(X[:2], X[2:], metric="gower"), np.array(GOWER)[:2, 2:])
+    assert_allclose(metrics.pairwise_distances(X, X[:1], metric="hamming")[:, 0], [0, 2 / 3, 1 / 3, 2 / 3])
+
+
+def test_gower_on_every_device(place):
+    X = place.put(np.array([[0, 0, 1], [5, 1, 1], [np.nan, 0, 1], [10, 2, 1]], np.float32))
+    assert_allclose(place.get(metrics.pairwise_distances(X, metric="gower", categorical=[1])), GOWER, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        ([[1, 0], [0, 0], [1, 1]], {"metric": "cosine"}, "no length at row 1"),
+        ([[1, 0], [0.1, 0.1]], {"metric": "correlation"}, "constant along row 1"),
+        ([[0, 0], [48.9, 2.4]], {"metric": "haversine"}, "row 1.*radians"),
+        ([[0.0]], {"Y": [[1.0], [np.nan]]}, "Y contains NaN at row 1, column 0"),
+        ([[0.0]], {"Y": [[1.0, 2.0]]}, "1 columns.*2"),
+        ([[0.0], [1e200]], {}, "overflow"),
+        (np.float32([[0], [1e20]]), {"metric": "sqeuclidean"}, "overflow float32"),
+        ([[0.0], [1e-200]], {}, "underflow"),
+        ([[np.nan], [1.0]], {"metric": "gower"}, "no value at row 0"),
+        ([[1, 0.5], [0.5, 1]], {"metric": "precomputed"}, "diagonal"),
+        ([[0, 1], [2, 0]], {"metric": "precomputed"}, "not symmetric"),
+        ([[0, 1]], {"metric": "precomputed"}, "square"),
+        ([[0.0]], {"metric": "nearest"}, "metric must be one of"),
+    ],
+)
+def test_bad_input_names_its_cause(X, options, message):
+    with pytest.raises(ValueError, match=message):
+        metrics.pairwise_distances(X, **options)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan", "precomputed"])
+def test_silhouettes_are_scikit_learns(place, metric):
+    X, labels = blobs(150, 4, 5, spread=1.0, dtype=np.float64)
+    labels[0] = 77
+    X = cdist(X, X) if metric == "precomputed" else X
+    expected = sklearn.metrics.silhouette_samples(X, labels, metric=metric)
+    found = place.get(metrics.silhouette_samples(place.put(X), place.put(labels), metric=metric))
+    assert_allclose(found, expected, atol=1e-9)
+    assert metrics.silhouette_score(place.put(X), labels.astype(str), metric=metric) == pytest.approx(expected.mean())
+
+
+@pytest.mark.parametrize("scale", [1, 1e20, 1e-25])
+def test_silhouettes_are_right_in_float32(place, scale):
+    X, labels = blobs(100, 3, 3, spread=0.1, dtype=np.float64)
+    X = ((X + 20_000) * scale).astype(np.float32)
+    expected = sklearn.metrics.silhouette_samples(cdist(X, X), labels, metric="precomputed")
+    assert_allclose(place.get(metrics.silhouette_samples(place.put(X), labels)), expected, atol=1e-6)
+
+
+def test_silhouette_edge_cases():
+    assert_array_equal(metrics.silhouette_samples(np.zeros((4, 1)), [0, 0, 1, 1]), 0)
+    X, labels = blobs(400, 2, 40, spread=0.01, dtype=np.float64)
+    rows = np.random.default_rng(3).choice(400, 30, replace=False)
+    expected = sklearn.metrics.silhouette_score(X[rows], labels[rows])
+    assert metrics.silhouette_score(X, labels, sample_size=30, random_state=3) == pytest.approx(expected)
+    for wrong, message in [([0] * 400, "Number of labels is 1"), (range(400), "is 400"), ([0, 1], "2 labels")]:
+        with pytest.raises(ValueError, match=message):
+            metrics.silhouette_score(X, list(wrong))
+
+
+def test_the_silhouette_holds_no_table_of_rows_by_clusters():
+    X = np.random.default_rng(0).random((4000, 2))
+    metrics.silhouette_score(X[:9], np.arange(9) // 2)
+    tracemalloc.start()
+    metrics.silhouette_score(X, np.arange(4000) // 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e6
