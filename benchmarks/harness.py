@@ -27,6 +27,13 @@ class Run:
             times.append(time.perf_counter() - start)
         return min(times), result
 
+    def once(self, work):
+        """As `time`, for work that may be too slow to repeat."""
+        start = time.perf_counter()
+        result = work()
+        seconds = time.perf_counter() - start
+        return (seconds, result) if seconds > 1 else self.time(work, 0.5)
+
     def check(self, agrees, what):
         if not agrees:
             self.failures.append(what)

@@ -16,7 +16,7 @@ import numpy as np
 from anyclust.algorithms import tables
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import _at_unit_length
-from anyclust.core.arrays import Array, Space, space_of, to_host
+from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice
 from anyclust.core.inputs import home_of
@@ -50,13 +50,14 @@ Recipe = dict[str, Any]
 class Points:
     """Rows that are ready for the primitives, in a space that has float64."""
 
-    block: Block  # `block.exact()` can be stored, and measured against later rows of the same recipe
+    block: Block
     name: str  # of the metric, with aliases resolved
     cost_metric: Metric  # for searches; `distances` turns its unrooted costs into distances
     recipe: Recipe  # plain data that says how later rows are to be read
     dtype: str  # of results
     home: Space  # of results
     largest: float  # at least the size of any value
+    matrix: Array | None  # of precomputed distances
 
     @property
     def metric(self) -> Metric:
@@ -68,6 +69,10 @@ class Points:
         values = self.block.exact()
         values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
         return Block(values, self.block.weights, targets=self.block.targets)
+
+    def kept(self) -> HostArray:
+        """Return a copy of the rows for a model to keep, and to measure later rows of its recipe against."""
+        return to_host(self.block.values if self.block.scales is None else self.block.exact()).copy()
 
     def distances(self, costs: Array) -> Array:
         if self.name == "haversine":
@@ -123,8 +128,9 @@ def open_points(
         if name == "precomputed":
             tables.check_distances(block, largest, is_first)
             cost_metric = Metric(between=partial(tables.look_up, block.values))
-        block = _PREPARE.get(name, lambda same, _: same)(block, title)
-        yield Points(block, name, cost_metric, recipe, rows.dtype, home, largest)
+        prepared = _PREPARE[name](block, title) if name in _PREPARE else block
+        matrix = block.values if name == "precomputed" else None
+        yield Points(prepared, name, cost_metric, recipe, rows.dtype, home, largest, matrix)
 
 
 def _checked_size(block: Block, name: str, title: str) -> float:
@@ -194,7 +200,5 @@ def _foreign(metric: str | Callable[..., float], params: dict[str, Any], rows: A
 
     distances = cdist(to_host(rows), to_host(points), metric, **params)
     if not np.isfinite(distances).all():
-        raise ValueError(
-            f"metric={metric!r} gives a distance that is not finite. Drop the rows that it is undefined for."
-        )
+        raise ValueError(f"metric={metric!r} gives a distance that is not finite. Drop the rows that cause it.")
     return space_of(points).put(distances)

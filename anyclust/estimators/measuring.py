@@ -24,7 +24,9 @@ class MeasuringEstimator(Estimator):
     def _fitting_points(self, X: Any, sample_weight: Any = None) -> Iterator[Points]:
         """Yield the rows of `X`. Its columns are noted only if the fit succeeds."""
         name, params, noted = type(self).__name__, self._metric_params(), BaseEstimator()
-        with open_points(X, self.metric, name, sample_weight=sample_weight, device=self.device, params=params) as points:
+        with open_points(
+            X, self.metric, name, sample_weight=sample_weight, device=self.device, params=params
+        ) as points:
             validate_data(noted, X, skip_check_array=True)
             yield points
         self.__dict__.pop("feature_names_in_", None)

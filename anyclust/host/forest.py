@@ -9,7 +9,8 @@ from anyclust.host.compiled import sequential
 @sequential
 def _root(parents: HostArray, node: int) -> int:
     while parents[node] != node:
-        parents[node] = node = parents[parents[node]]
+        parents[node] = parents[parents[node]]
+        node = parents[node]
     return node
 
 

@@ -35,8 +35,8 @@ def _joined(method: int, to_a: float, to_b: float, between: float, a: float, b: 
         return min(to_a, to_b)
     if method == COMPLETE:
         return max(to_a, to_b)
-    if method == WARD:
-        return ((a + other) * to_a + (b + other) * to_b - other * between) / (a + b + other)
+    if method == WARD:  # A chain of neighbours could loop if rounding put a union nearer than both its parts.
+        return max(((a + other) * to_a + (b + other) * to_b - other * between) / (a + b + other), min(to_a, to_b))
     share = 0.5 if method in (WEIGHTED, MEDIAN) else b / (a + b)
     mean = to_a + share * (to_b - to_a)
     return mean if method < WARD else max(mean - share * (1 - share) * between, 0.0)
@@ -62,10 +62,12 @@ def _search(matrix: Matrix, count: int, row: int) -> None:
     cells, starts, active = matrix.cells, matrix.starts, matrix.active[:count]
     place, start, least, nearest = np.searchsorted(active, row), starts[row], np.inf, -1
     for other in active[:place]:
-        if (distance := cells[np.uint64(starts[np.uint64(other)] + row)]) < least:
+        distance = cells[np.uint64(starts[np.uint64(other)] + row)]
+        if distance < least:
             least, nearest = distance, other
     for other in active[place + 1 :]:
-        if (distance := cells[np.uint64(start + other)]) < least:
+        distance = cells[np.uint64(start + other)]
+        if distance < least:
             least, nearest = distance, other
     matrix.nearest[row], matrix.least[row] = nearest, least
 
@@ -165,7 +167,12 @@ def _pool_edges(graph: Graph, method: int, sizes: HostArray, a: int, b: int) -> 
             edge, other, later = end // 2, owners[end ^ 1], graph.following[end]
             twin = graph.seen[other]
             if costs[edge] < np.inf:
-                if cluster == b and twin >= 0 and costs[twin] < np.inf and a in (owners[2 * twin], owners[2 * twin + 1]):
+                if (
+                    cluster == b
+                    and twin >= 0
+                    and costs[twin] < np.inf
+                    and a in (owners[2 * twin], owners[2 * twin + 1])
+                ):
                     _set_cost(graph, twin, _joined(method, costs[twin], costs[edge], 0.0, sizes[a], sizes[b], 1.0))
                     _set_cost(graph, edge, np.inf)
                 else:

@@ -87,5 +87,5 @@ def test_weight_within_a_radius(place, n, d, kind):
     for given in (weights, None):
         totals = (distances <= radius) @ (np.ones(n) if given is None else given)
         others, enough = Block(put(X), None if given is None else put(given)), max(np.median(totals), 1)
-        found = pairs.has_weight_within(Block(put(queries)), others, Metric(kind), radius, enough)
+        found = pairs.has_weight_within(Block(put(queries)), others, Metric(kind), float(radius), float(enough))
         assert_array_equal(to_host(found), totals >= enough)

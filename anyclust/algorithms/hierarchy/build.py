@@ -35,7 +35,9 @@ def tree_of_points(points: Points, method: str) -> HostArray:
     if method == "single":
         edges = spanning_tree(points.dense(), points.cost_metric)
         return number_merges(edges.rows, edges.others, points.distances(edges.costs), False)
-    return _numbered(merge_reciprocal(points.dense()) if method == "ward" else merge_closest(points.dense(), method), method)
+    return _numbered(
+        merge_reciprocal(points.dense()) if method == "ward" else merge_closest(points.dense(), method), method
+    )
 
 
 def tree_of_graph(points: Points, method: str, connectivity: Any) -> tuple[HostArray, int]:
@@ -57,7 +59,9 @@ def tree_of_condensed(distances: Array, method: str) -> HostArray:
     if not 0 <= cells.min() <= cells.max() < 1e145:
         check_finite(cells, "The condensed distance vector")
         if cells.min() < -1e-5 * cells.max() or cells.max() >= 1e145:
-            raise ValueError("The condensed distance vector holds negative values, or ones so large that they overflow.")
+            raise ValueError(
+                "The condensed distance vector holds negative values, or ones so large that they overflow."
+            )
         np.maximum(cells, 0, out=cells)
     return _numbered(merge_condensed(cells, count, method), method)
 

@@ -18,7 +18,9 @@ def as_tree(Z: Any) -> HostArray:
     children, count = tree[:, :2], len(tree) + 1
     is_made = (children >= 0) & (children < np.arange(count, 2 * count - 1)[:, None]) & (children % 1 == 0)
     if not is_made.all() or np.bincount(children.astype(np.int64).ravel()).max(initial=0) > 1:
-        raise ValueError("Z is not a linkage matrix: each row must join two clusters that exist and are not yet joined.")
+        raise ValueError(
+            "Z is not a linkage matrix: each row must join two clusters that exist and are not yet joined."
+        )
     return tree
 
 
