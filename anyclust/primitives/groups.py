@@ -1,0 +1,13 @@
+"""The primitives of `anyclust.core.contract.groups`."""
+
+from anyclust.core.arrays import Array
+from anyclust.core.block import Block
+from anyclust.core.contract.groups import Groups, GroupSums
+from anyclust.primitives.dispatch import backend_for
+from anyclust.primitives.portable import groups as portable
+
+
+def group_sums(block: Block, points: Array) -> GroupSums:
+    # Kernels read dense rows only. The portable form makes a tile of any format dense.
+    backend: Groups = backend_for(block, "groups", "group_sums") if block.family == Block.family else portable
+    return backend.group_sums(block, points)

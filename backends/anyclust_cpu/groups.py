@@ -1,0 +1,37 @@
+"""Sums by a given label."""
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.block import Block
+from anyclust.core.contract.groups import GroupSums
+from anyclust_cpu import threads
+from anyclust_cpu.groups_jobs import Grouping
+from anyclust_cpu.jobs import SUM_LANES
+from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.records import round_up
+from anyclust_cpu.source import contiguous, describe
+
+_WORK_PER_TASK = 150_000
+_MOST_TASKS = 64
+_MOST_TABLE_CELLS = 2 << 20
+
+
+def group_sums(block: Block, points: HostArray) -> GroupSums:
+    stride, work = round_up(block.d, SUM_LANES) + SUM_LANES, block.n * (20 + 2 * block.d)
+    cells = len(points) * stride
+    wanted = min(work // max(_WORK_PER_TASK, 16 * cells), _MOST_TASKS, _MOST_TABLE_CELLS // cells)
+    task_rows = -(-block.n // max(wanted, 1))
+    tables = np.zeros((-(-block.n // task_rows), cells + 16))  # The spare cells keep tasks off each other's lines.
+    job = Grouping(
+        source=describe(block),
+        weights=contiguous(block.weights),
+        targets=contiguous(np.asarray(block.targets, np.int32)),
+        points=contiguous(points),
+        stride=stride,
+        table_size=tables.shape[1],
+        task_rows=task_rows,
+        tables=tables,
+    )
+    threads.run(load_kernel("groups.group_sums", real=job.source.real), job, len(tables), work, 8 * (block.d + 8))
+    return GroupSums.from_table(tables.sum(axis=0)[:cells].reshape(-1, stride), block.d)
