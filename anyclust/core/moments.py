@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.core.arrays import HostArray
+from anyclust.core.arrays import Array, HostArray, space_of
 
 
 class Moments(NamedTuple):
@@ -51,6 +51,36 @@ class Moments(NamedTuple):
             return None
         pooled = overall.covariances - np.einsum("ki,kj->ij", shares[:, None] * gaps, gaps)
         return self._replace(covariances=np.broadcast_to(pooled, (len(shares), *pooled.shape[1:])))
+
+
+class Factor(NamedTuple):
+    """Moments with a root of the covariance, which holds small variances that its square would round away."""
+
+    weight: float
+    mean: HostArray  # (d,)
+    root: HostArray  # (at most d, d); root' root is the weighted sum of products about the mean
+
+    @staticmethod
+    def from_triangle(upper: HostArray, about: HostArray) -> "Factor":
+        """Take R of the rows sqrt(w) [1, x - about]. Eliminating the first column has centred the others."""
+        length = float(upper[0, 0])
+        return Factor(length * length, about + upper[0, 1:] / (length or np.inf), upper[1:, 1:])
+
+    def merge(self, other: "Factor") -> "Factor":
+        weight, gap = self.weight + other.weight, other.mean - self.mean
+        share = other.weight / (weight or np.inf)
+        root = np.vstack([self.root, other.root, np.sqrt(self.weight * share) * gap])
+        return Factor(weight, self.mean + share * gap, np.linalg.qr(root, mode="r") if len(root) > len(gap) else root)
+
+
+def split_origin(origin: Array, matrix: Array, shifts: Array, real: str) -> tuple[Array, Array]:
+    """Round the origin of (x - origin) @ matrix + shifts to `real`, and return it with shifts that make up for that."""
+    if real == "float64":
+        return origin, shifts
+    space = space_of(origin)
+    head = space.put(space.put(origin, real), "float64")
+    # Not a matrix product, because BLAS would leave its threads spinning against the kernels'.
+    return head, shifts + space.xp.sum((head - origin)[:, None] * matrix, axis=0)
 
 
 def outer(vectors: HostArray, is_full: bool) -> HostArray:

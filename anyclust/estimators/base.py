@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 class Estimator(BaseEstimator):
     device: str | None
+    _keeps_missing = False  # whether a frame's missing cells become NaN, and not an error
 
     def _options(self, kind: type[T]) -> T:
         """Return the parameters that a dataclass of options has fields for, checked by it."""
@@ -36,7 +37,7 @@ class Estimator(BaseEstimator):
 
     def _as_array(self, X: Any) -> Array:
         """Return `X` as an array in the library that results go to."""
-        array = frame_as_array(X)
+        array = frame_as_array(X, keeps_missing=self._keeps_missing)
         return as_matrix(array) if home_of(array) is HOST else array
 
     @contextmanager

@@ -5,28 +5,39 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import result_dtype
+from anyclust.core.arrays import HostArray, result_dtype
 from anyclust.core.inputs import as_numbers, check_finite
 
 
-def frame_as_array(X: Any) -> Any:
-    """Convert a data frame, at most once, to an array of numbers. Anything else is returned as it is."""
-    if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
+def frame_as_array(X: Any, *, keeps_missing: bool = False) -> Any:
+    """Convert a data frame, at most once, to an array of numbers. Anything else is returned as it is.
+
+    A missing cell is an error, or NaN if the method `keeps_missing` ones.
+    """
+    if isinstance(X, np.ndarray):
+        return X
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("X is a Polars LazyFrame. Load it into memory with .collect().")
+    if not nw.dependencies.is_into_dataframe(X):
         return X
     kinds = set(X.dtypes) if hasattr(X, "dtypes") else set()
     # Going column by column is slow, so a frame that is all plain numbers is left to its own library.
     if kinds and all(str(kind).lower().startswith(("float", "int", "uint")) for kind in kinds):
         array = np.asarray(X)
-        with np.errstate(all="ignore"):
-            if array.dtype.kind in "iu" or (array.dtype.kind == "f" and np.isfinite(np.einsum("ij->", array))):
-                return array
+        if array.dtype.kind in "iu" or (array.dtype.kind == "f" and _is_clean(array, keeps_missing)):
+            return array
     frame = nw.from_native(X, eager_only=True)
-    columns = [_as_column(series) for series in frame.iter_columns()]
+    columns = [_as_column(series, keeps_missing) for series in frame.iter_columns()]
     is_narrow = all(result_dtype(column) == "float32" for column in columns)
     return np.array(columns, np.float32 if is_narrow else np.float64).reshape(frame.shape[::-1]).T
 
 
-def _as_column(series: nw.Series[Any]) -> Any:
+def _is_clean(array: HostArray, keeps_missing: bool) -> bool:
+    with np.errstate(all="ignore"):
+        return bool(np.isfinite(np.einsum("ij->", array)) or (keeps_missing and not np.isinf(array).any()))
+
+
+def _as_column(series: nw.Series[Any], keeps_missing: bool) -> Any:
     kind, name = series.dtype, f"Column {series.name!r} of X"
     if kind.is_temporal() or kind.is_nested() or kind in (nw.Categorical, nw.Enum):
         raise TypeError(f"{name} has dtype {kind}. Encode it as numbers, or drop it.")
@@ -34,5 +45,5 @@ def _as_column(series: nw.Series[Any]) -> Any:
     if values.dtype == object and series.null_count():
         values = np.where(series.is_null().to_numpy(), np.nan, values)
     column = as_numbers(values, name)
-    check_finite(column, name)
+    check_finite(np.where(np.isnan(column), 0, column) if keeps_missing else column, name)
     return column

@@ -1,0 +1,116 @@
+"""The solvers that find every component: from the covariance, and from a QR factor of the rows."""
+
+from functools import partial, reduce
+
+import numpy as np
+
+from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.pca.options import PCAOptions
+from anyclust.algorithms.pca.spectrum import RESOLVED, Columns, Spectrum, descending_eigh, suits_float32
+from anyclust.core.arrays import HOST, Array, HostArray, Space, to_host
+from anyclust.core.block import Block
+from anyclust.core.memory import require_memory
+from anyclust.core.moments import Factor, Moments
+from anyclust.core.tiling import tiles
+from anyclust.primitives import moments as primitives
+from anyclust.rows import Rows
+
+_LEAST_FLOAT32_WIDTH, _LEAST_FLOAT32_WORK = 33, 1e8  # below either, float64 products cost next to nothing more
+_COPIES = ["float64"] * 5  # of a matrix, while it is decomposed
+
+
+def by_covariance(rows: Rows, options: PCAOptions) -> Spectrum:
+    """Take the cheapest sums that resolve the components to be kept: one pass, unless columns nearly cancel."""
+    require_memory(HOST, rows.d * rows.d, *_COPIES, what="The covariance matrix")
+    is_heavy = rows.d >= _LEAST_FLOAT32_WIDTH and rows.n * rows.d * rows.d >= _LEAST_FLOAT32_WORK
+    if rows.dtype == "float32" and is_heavy and not rows.is_weighted:
+        found = rows.reduce(partial(primitives.moments, real="float32"))
+        if suits_float32(found.covariances[0].diagonal()):
+            spectrum, count = _decomposed(found, rows, options)
+            if _resolves(spectrum, count, "float32"):
+                return spectrum
+    found = rows.reduce(primitives.moments)
+    if not np.isfinite(found.covariances).all():
+        raise explain_non_finite(rows)
+    spectrum, count = _decomposed(found, rows, options)
+    # Products in float64 already hold all that float32 rows can tell.
+    if rows.dtype == "float32" or _resolves(spectrum, count, "float64"):
+        return spectrum
+    return _measured_again(rows, spectrum)
+
+
+def _decomposed(found: Moments, rows: Rows, options: PCAOptions) -> tuple[Spectrum, int]:
+    """Return the spectrum, and how many of the components to be kept are not those of constant columns."""
+    covariance = found.covariances[0]
+    columns = Columns.of(found.weights[0], found.means[0], covariance.diagonal(), options.scale)
+    if options.scale:
+        covariance = covariance / columns.scales / columns.scales[:, None]
+    variances, axes = descending_eigh(covariance)
+    varying = columns.variances[columns.variances > 0]
+    count = min(options.count_among(variances, rows.n), len(varying))
+    # eigh errs by a share of the largest variance, which would swamp columns in much smaller units.
+    floor = variances[0] * (RESOLVED["float64"] if rows.dtype == "float64" else 1e-11)
+    if count and variances[count - 1] < floor and varying.min() < 1e-2 * varying.max():
+        return _of_root(columns, _root(covariance), rows.space), count
+    return Spectrum(columns, variances, axes, is_complete=True), count
+
+
+def _resolves(spectrum: Spectrum, count: int, real: str) -> bool:
+    return bool((spectrum.variances[:count] >= RESOLVED[real] * spectrum.contributions(count)).all())
+
+
+def _root(covariance: HostArray) -> HostArray:
+    """Return a root whose every column is accurate to its own size."""
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    units = np.where(deviations > 0, deviations, np.inf)
+    variances, axes = descending_eigh(covariance / units / units[:, None])
+    root: HostArray = np.sqrt(variances)[:, None] * axes * deviations
+    return root
+
+
+def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
+    """Sum the rows along the rough axes, where nothing is left to cancel. That is as accurate as QR, and quicker."""
+    columns, put = rough.columns, rows.space.put
+    turn = put(columns.mean), put((rough.axes / columns.scales).T), put(np.zeros(rows.d))
+
+    def turned(tile: Block) -> Moments:
+        values: Array = primitives.project(tile, *turn, "float64")[0]
+        return primitives.moments(Block(values, tile.weights))
+
+    def measure(block: Block) -> Moments:
+        return reduce(Moments.merge, (turned(tile) for _, tile in tiles(block, 2 * min(block.d, 256))))
+
+    return _of_root(columns, _root(rows.reduce(measure).covariances[0]) @ rough.axes, rows.space)
+
+
+def factor_rows(rows: Rows, earlier: Factor | None = None) -> Factor:
+    lines = min(rows.n + (0 if earlier is None else len(earlier.root)), rows.d)
+    require_memory(HOST, lines * rows.d, *_COPIES, what="The singular value decomposition")
+    found = rows.reduce(primitives.factor)
+    found = found if earlier is None else earlier.merge(found)
+    if not np.isfinite(np.einsum("ij,ij->", found.root, found.root)):
+        raise explain_non_finite(rows)
+    return found
+
+
+def by_factor(factor: Factor, n: int, space: Space, options: PCAOptions) -> Spectrum:
+    """Decompose a factor of n rows."""
+    weight, mean, root = factor
+    columns = Columns.of(weight, mean, np.einsum("ij,ij->j", root, root) / weight, options.scale)
+    root = root / (columns.scales * np.sqrt(weight))
+    if missing := max(min(n, len(mean)) - len(root), 0):
+        root = np.vstack([root, np.zeros((missing, len(mean)))])
+    if options.svd_solver != "full" and options.n_components is not None and 64 < len(root) < len(mean):
+        # Products of the few rows with each other are far quicker to decompose.
+        lines = space.put(root)
+        variances, mixes = descending_eigh(to_host(lines @ lines.T))
+        count = options.count_among(variances, n)
+        if variances[count - 1] > RESOLVED["float64"] * variances[0]:
+            axes = (mixes[:count] / np.sqrt(variances[:count, None])) @ root
+            return Spectrum(columns, variances, axes, is_complete=False)
+    return _of_root(columns, root, space)
+
+
+def _of_root(columns: Columns, root: HostArray, space: Space) -> Spectrum:
+    _, deviations, axes = space.xp.linalg.svd(space.put(root), full_matrices=False)
+    return Spectrum(columns, np.square(to_host(deviations)), to_host(axes), is_complete=True)

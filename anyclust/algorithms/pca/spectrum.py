@@ -1,0 +1,56 @@
+"""What a solver finds: the axes of the rows' covariance, and the variance along each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.algorithms.scaling import divisors
+from anyclust.core.arrays import HostArray
+from anyclust.core.moments import Factor
+
+# Sums of products resolve a variance that is at least this share of those that went into it:
+# to nine digits in float64, and to four in float32.
+RESOLVED = {"float64": 1e-6, "float32": 1e-3}
+_FLOAT32_VARIANCES = 1e-24, 1e24
+
+
+class Columns(NamedTuple):
+    weight: float
+    mean: HostArray
+    scales: HostArray  # what each column is divided by
+    variances: HostArray  # after that division
+
+    @staticmethod
+    def of(weight: float, mean: HostArray, variances: HostArray, scale: bool) -> "Columns":
+        variances = np.maximum(variances, 0)
+        scales = divisors(weight, mean, variances) if scale else np.ones(len(mean))
+        return Columns(float(weight), mean, scales, variances / (scales * scales))
+
+
+class Spectrum(NamedTuple):
+    columns: Columns
+    variances: HostArray  # largest first, with no correction for bias; perhaps only the leading ones
+    axes: HostArray  # a row for each of the leading variances
+    is_complete: bool  # whether the axes span all the rows
+
+    def contributions(self, count: int) -> HostArray:
+        """Return the variance that each axis would have if no columns cancelled, which sets its rounding error."""
+        axes = self.axes[:count]
+        sums: HostArray = np.einsum("ij,ij,j->i", axes, axes, self.columns.variances)
+        return sums
+
+    def factor(self) -> Factor:
+        weight, mean, scales, _ = self.columns
+        return Factor(weight, mean, np.sqrt(weight * self.variances)[:, None] * self.axes * scales)
+
+
+def suits_float32(variances: HostArray) -> bool:
+    """Whether products of columns with these variances stay well inside the range of float32."""
+    least, most = _FLOAT32_VARIANCES
+    return bool(((variances == 0) | ((least < variances) & (variances < most))).all())
+
+
+def descending_eigh(matrix: HostArray) -> tuple[HostArray, HostArray]:
+    """Return the eigenvalues of a positive semidefinite matrix, largest first, and its eigenvectors as rows."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.maximum(values[::-1], 0), vectors.T[::-1]

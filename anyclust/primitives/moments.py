@@ -1,0 +1,76 @@
+"""The primitives of `anyclust.core.contract.moments`, and the statistics that are made from their sums."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.block import Block
+from anyclust.core.contract import moments as contract
+from anyclust.core.moments import Factor, Moments, diagonals
+from anyclust.primitives.dispatch import backend_for
+
+_SAMPLE_ROWS = 9
+_FARTHEST = 16  # the squared distance from the mean, in variances, at which sums have lost a digit
+
+
+def _backend(block: Block, primitive: str) -> contract.Moments:
+    backend: contract.Moments = backend_for(block, "moments", primitive)
+    return backend
+
+
+def column_moments(block: Block) -> Moments:
+    """Return the moments of the cells that are not NaN, with each column as a component of width 1."""
+
+    def measure(about: HostArray) -> Moments:
+        sums = _backend(block, "column_sums").column_sums(block, block.space.wide.put(about))
+        return Moments.from_sums(to_host(sums), about[:, None], is_full=False)
+
+    return _about_the_mean(block, measure, "float64")
+
+
+def moments(block: Block, real: str = "float64") -> Moments:
+    """Return the mean and full covariance as one component, from products of the type `real`."""
+    weight = block.n if block.weights is None else to_host(block.space.wide.xp.sum(block.weights))
+
+    def measure(about: HostArray) -> Moments:
+        sums = _backend(block, "product_sums").product_sums(block, block.space.wide.put(about), real)
+        return Moments.from_sums(np.append(weight, to_host(sums))[None], about[None], is_full=True)
+
+    return _about_the_mean(block, measure, real)
+
+
+def factor(block: Block) -> Factor:
+    columns, wide = column_moments(block), block.space.wide
+    mean = columns.means[:, 0]
+    if block.n > block.d:
+        return Factor.from_triangle(to_host(_backend(block, "triangle").triangle(block, wide.put(mean))), mean)
+    # So few rows are their own root.
+    root = to_host(block.exact()) - mean
+    if block.weights is not None:
+        root *= np.sqrt(to_host(block.weights))[:, None]
+    return Factor(float(columns.weights[0]), mean, root)
+
+
+def scatter_times(block: Block, about: Array, basis: Array, real: str) -> Array:
+    return _backend(block, "scatter_times").scatter_times(block, about, basis, real)
+
+
+def rescale(block: Block, origin: Array, factors: Array, shifts: Array, dtype: str) -> tuple[Array, Array]:
+    return _backend(block, "rescale").rescale(block, origin, factors, shifts, dtype)
+
+
+def project(block: Block, origin: Array, matrix: Array, shifts: Array, dtype: str) -> tuple[Array, Array]:
+    return _backend(block, "project").project(block, origin, matrix, shifts, dtype)
+
+
+def _about_the_mean(block: Block, measure: Callable[[HostArray], Moments], real: str) -> Moments:
+    """Measure about a median of a few rows, which makes constant columns exact. Seldom is that too far out."""
+    sample = to_host(block.part(slice(0, block.n, -(-block.n // _SAMPLE_ROWS))).exact())
+    median = np.sort(sample, axis=0)[len(sample) // 2]
+    about = np.where(np.isfinite(median), median, 0).astype(real).astype(np.float64)
+    found = measure(about)
+    means = found.means.ravel()
+    if (np.square(means - about) > _FARTHEST * diagonals(found.covariances).ravel()).any():
+        return measure(means.astype(real).astype(np.float64))
+    return found
