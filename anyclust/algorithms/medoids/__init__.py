@@ -1,0 +1,1 @@
+"""k-medoids: starts, swaps, and swaps on samples of the rows."""

@@ -1,0 +1,178 @@
+"""The k-medoids estimator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+from sklearn.exceptions import ConvergenceWarning
+
+from anyclust.algorithms.distances import Points, open_points
+from anyclust.algorithms.medoids.columns import Columns
+from anyclust.algorithms.medoids.fit import METHOD, fit_medoids, total_of
+from anyclust.algorithms.medoids.options import MedoidOptions
+from anyclust.core.arrays import HOST, Array, HostArray, space_of
+from anyclust.core.checks import Seed
+from anyclust.core.devices import activated, deliver
+from anyclust.core.inputs import as_matrix, home_of
+from anyclust.core.memory import require_memory
+from anyclust.estimators.tables import TableClusterer
+from anyclust.frames.mixed import decode_table, encode_table
+from anyclust.frames.numbers import frame_as_array
+
+
+class KMedoids(TableClusterer):
+    """k-medoids: clusters round rows of the data, with the least sum of distances in any metric.
+
+    Medoids are swapped for other rows until no single swap lowers the sum. That measures all pairs of
+    rows a few times, but holds no matrix of them. For very many rows, set `sample_size`.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+    metric : str or callable, default="euclidean"
+        Any metric of `anyclust.metrics.pairwise_distances`; ``"gower"`` and ``"hamming"`` take tables with
+        categories. With ``"precomputed"``, `fit` takes a square matrix, and the other methods take the
+        distances from new rows to all the fitted ones.
+    metric_params : dict, default=None
+        Such as ``{"p": 3}`` for ``"minkowski"``, or ``{"categorical": [...]}`` for ``"gower"``.
+    method : {"fasterpam", "pam", "alternate"}, default="fasterpam"
+        Has no effect: none of them can improve on the result.
+    init : {"k-medoids++", "random", "heuristic", "build"} or array-like, default="k-medoids++"
+        ``"heuristic"`` takes the most central rows, and ``"build"`` is PAM's greedy start. An array holds
+        `n_clusters` row numbers, or `n_clusters` points, each of which stands for its nearest row.
+    n_init : int, default=1
+        The number of random starts, of which the best is kept.
+    max_iter : int, default=300
+        The most passes over the candidates. 0 keeps the start.
+    sample_size : int, default=None
+        If set, swap only within samples of about this many rows, and keep the medoids that are best on all
+        rows. Labels and inertia are still those of all rows.
+    n_draws : int, default=5
+        The number of such samples.
+    verbose : int or bool, default=0
+        Show a progress bar.
+    random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=None
+    device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
+        None computes where the data lives. ``"auto"`` takes a GPU if one works.
+
+    Attributes
+    ----------
+    medoid_indices_ : array of shape (n_clusters,)
+        The medoids' row numbers.
+    cluster_centers_ : array or table of shape (n_clusters, n_features)
+        Those rows, or None with ``"precomputed"``.
+    labels_ : int32 array of shape (n_samples,)
+        Equal to ``predict(X)``.
+    inertia_ : float
+        The weighted sum of distances, not squared, from rows to their medoids.
+    n_iter_ : int
+        The passes that were begun in the run that ended at the medoids.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Set if `X` is a data frame whose column names are all strings.
+
+    Examples
+    --------
+    >>> from anyclust import KMedoids
+    >>> model = KMedoids(2, metric="manhattan", random_state=0).fit([[0], [1], [3], [10], [11], [15]])
+    >>> sorted(model.medoid_indices_.tolist()), model.inertia_
+    ([1, 4], 8.0)
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = MedoidOptions.n_clusters,
+        metric: Any = MedoidOptions.metric,
+        *,
+        metric_params: dict[str, Any] | None = MedoidOptions.metric_params,
+        method: str = MedoidOptions.method,
+        init: Any = MedoidOptions.init,
+        n_init: int = MedoidOptions.n_init,
+        max_iter: int = MedoidOptions.max_iter,
+        sample_size: int | None = MedoidOptions.sample_size,
+        n_draws: int = MedoidOptions.n_draws,
+        verbose: int = MedoidOptions.verbose,
+        random_state: Seed = MedoidOptions.random_state,
+        device: str | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.metric_params = metric_params
+        self.method = method
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.sample_size = sample_size
+        self.n_draws = n_draws
+        self.verbose = verbose
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
+        with self._noting_names(X):
+            result = fit_medoids(X, sample_weight, self.device, self._options(MedoidOptions), ConvergenceWarning)
+        medoids, self._targets, self._recipe = result.medoids, result.targets, result.recipe
+        self.medoid_indices_, self.labels_ = deliver(medoids.indices, home_of(X)), result.labels
+        self.inertia_, self.n_iter_, self._n_features_out = medoids.inertia, medoids.n_iter, len(medoids.indices)
+        self._rows = None if self.metric == "precomputed" else self._rows_at(X, medoids.indices)
+        self.n_features_in_ = int(self.labels_.shape[0] if self._rows is None else self._rows.shape[1])
+        return self
+
+    def _rows_at(self, X: Any, indices: HostArray) -> Array:
+        values = encode_table(X, self._recipe["schema"]) if self._recipe else as_matrix(frame_as_array(X))
+        with activated(space := space_of(values)):
+            return deliver(space.take(values, indices), HOST if self._recipe else home_of(X))
+
+    @property
+    def cluster_centers_(self) -> Any:
+        self._require_fit("_rows")
+        if not self._recipe:
+            return self._rows
+        table, home = decode_table(self._rows, self._recipe["schema"]), home_of(self.labels_)
+        return table if home is HOST else deliver(table, home)
+
+    def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
+        """Fit, and return `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Array:
+        """Return the index of each row's nearest medoid. The lowest index wins a tie."""
+        with self._points(X) as points:
+            return deliver(Columns.of(points).nearest(self._targets)[0], points.home)
+
+    def transform(self, X: Any) -> Array:
+        """Return the distance from each row to each medoid."""
+        with self._points(X) as points:
+            cells = points.block.n * len(self._targets)
+            require_memory(points.block.space, cells, points.dtype, what="The matrix of distances")
+            return deliver(Columns.of(points).to(self._targets, points.dtype), points.home)
+
+    def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
+        """Return minus the sum of distances from the rows of `X` to their nearest medoids."""
+        with self._points(X, sample_weight) as points:
+            columns = Columns.of(points)
+            return -total_of(columns, columns.nearest(self._targets)[1])
+
+    @contextmanager
+    def _points(self, X: Any, sample_weight: Any = None) -> Iterator[Points]:
+        self._require_fit("_targets")
+        if self._recipe:
+            self._check_columns(X)
+        with open_points(
+            X if self._recipe else self._checked_array(X),
+            self.metric,
+            METHOD,
+            sample_weight=sample_weight,
+            device=self._device_for_use(),
+            params=self.metric_params,
+            recipe=self._recipe,
+        ) as points:
+            yield points
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = tags.input_tags.string = self.metric in ("gower", "hamming")
+        return tags
