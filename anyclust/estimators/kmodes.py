@@ -20,8 +20,9 @@ class KModes(PrototypeEstimator):
     init : {"auto", "k-means++", "Huang", "Cao", "random"} or table of n_clusters rows, default="auto"
         ``"auto"`` is k-means++, followed by refinement. A table has the columns of `X`.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the best is kept. ``"auto"`` is 2 with refinement and 10 without,
-        or 1 where passes over the data are dear. A table, or ``"Cao"`` without refinement, is one start.
+        The number of starts, of which the best is kept. ``"auto"`` is one that is refined and one plain
+        ``"Cao"``, or 10 without refinement, or 1 where passes over the data are dear. A table, or ``"Cao"``
+        without refinement, is always one start.
     max_iter : int, default=300
         The most iterations in a run, which otherwise ends when no centre changes.
     refine : bool or "auto", default="auto"

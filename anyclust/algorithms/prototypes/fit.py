@@ -1,7 +1,7 @@
 """A whole fit of k-modes or k-prototypes, from the caller's table to the result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,14 +55,17 @@ def fit_prototypes(
         rows, blend = balanced(plain_rows, plain_blend(schema), options)
         lloyd = PrototypeLloyd(rows, blend=blend)
 
+        starts = options.starts(rows.passes_are_dear, len(blend.factors) > 0)
+
         def run() -> Clustering:
-            if options.method is None:
+            method, refines = starts[monitor.start]
+            if method is None:
                 points = rows.space.put(given_points(options.init, count, schema, blend))
             else:
-                points = starting_points(lloyd, options.method, count, rng)
-            return _converge(lloyd, points, options, rng, monitor, schema)
+                points = starting_points(lloyd, method, count, rng)
+            return _converge(lloyd, points, replace(options, refine=refines), rng, monitor, schema)
 
-        best = best_of(options.starts(rows.passes_are_dear), run, lambda state: state.squares, monitor)
+        best = best_of(len(starts), run, lambda state: state.squares, monitor)
         state = _rounded(lloyd, best, schema)
         _check_filled(state, warning)
         labels = deliver(label_rows(rows, state.centres), home_of(X))

@@ -49,9 +49,14 @@ class PrototypeOptions:
     def standardises(self) -> bool:
         return self.gamma is None if is_auto(self.standardise) else bool(self.standardise)
 
-    def starts(self, passes_are_dear: bool) -> int:
-        if self.method is None or (self.method == "cao" and not self.refines):
-            return 1
-        if is_auto(self.n_init):
-            return 1 if passes_are_dear else 2 if self.refines else 10
-        return int(self.n_init)
+    def starts(self, passes_are_dear: bool, has_numbers: bool) -> list[tuple[str | None, bool]]:
+        """Return the method of each start, and whether it is refined."""
+        start = (self.method, self.refines)
+        if self.method is None or start == ("cao", False):
+            return [start]
+        if not is_auto(self.n_init):
+            return [start] * int(self.n_init)
+        if passes_are_dear or not self.refines:
+            return [start] * (1 if passes_are_dear else 10)
+        # Modes get stuck one row short of the best, which a start of another kind mends most cheaply.
+        return [start, start if has_numbers else ("cao", False)]
