@@ -59,7 +59,7 @@ def _timed_cost(run, fit, attribute="cost_"):
 
 
 def modes(run):
-    """Default fits from a frame, beside kmodes with its default Cao start. Target: 50 on mushroom, at no higher cost."""
+    """Default fits from a frame, beside kmodes with its defaults. Target: 50 on mushroom, at no higher cost."""
     table, peer = Table("Data", "ms", "kmodes", "Speed-up", "Cost / kmodes's"), _peer("kmodes.kmodes", "KModes")
     for name, frame, k in [*_tables(run, [("mushroom", 10), ("soybean_large", 19)]), _generated(run, 5000, 30, 0, 20)]:
         ours = _timed_cost(run, partial(KModes(k, random_state=run.seed).fit, frame))

@@ -1,26 +1,25 @@
 """The k-medoids estimator."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from anyclust.algorithms.distances import Points, open_points
+from anyclust.algorithms.distances import Points
 from anyclust.algorithms.medoids.columns import Columns
-from anyclust.algorithms.medoids.fit import METHOD, fit_medoids, total_of
+from anyclust.algorithms.medoids.fit import fit_medoids, total_of
 from anyclust.algorithms.medoids.options import MedoidOptions
 from anyclust.core.arrays import HOST, Array, HostArray, space_of
 from anyclust.core.checks import Seed
 from anyclust.core.devices import activated, deliver
-from anyclust.core.inputs import as_matrix, home_of
+from anyclust.core.inputs import as_matrix, as_weights, home_of
 from anyclust.core.memory import require_memory
-from anyclust.estimators.tables import TableClusterer
+from anyclust.estimators.measuring import MeasuringEstimator
 from anyclust.frames.mixed import decode_table, encode_table
 from anyclust.frames.numbers import frame_as_array
 
 
-class KMedoids(TableClusterer):
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MeasuringEstimator):
     """k-medoids: clusters round rows of the data, with the least sum of distances in any metric.
 
     Medoids are swapped for other rows until no single swap lowers the sum. That measures all pairs of
@@ -110,24 +109,19 @@ class KMedoids(TableClusterer):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
-        with self._noting_names(X):
-            result = fit_medoids(X, sample_weight, self.device, self._options(MedoidOptions), ConvergenceWarning)
-        medoids, self._targets, self._recipe = result.medoids, result.targets, result.recipe
-        self.medoid_indices_, self.labels_ = deliver(medoids.indices, home_of(X)), result.labels
+        options = self._options(MedoidOptions)
+        with self._fitting_points(X, sample_weight) as points:
+            medoids, self._targets = fit_medoids(points, options, ConvergenceWarning)
+            self._rows = _rows_at(X, points, medoids.indices)
+            self.medoid_indices_ = deliver(medoids.indices, points.home)
+            self.labels_ = deliver(medoids.labels, points.home)
         self.inertia_, self.n_iter_, self._n_features_out = medoids.inertia, medoids.n_iter, len(medoids.indices)
-        self._rows = None if self.metric == "precomputed" else self._rows_at(X, medoids.indices)
-        self.n_features_in_ = int(self.labels_.shape[0] if self._rows is None else self._rows.shape[1])
         return self
-
-    def _rows_at(self, X: Any, indices: HostArray) -> Array:
-        values = encode_table(X, self._recipe["schema"]) if self._recipe else as_matrix(frame_as_array(X))
-        with activated(space := space_of(values)):
-            return deliver(space.take(values, indices), HOST if self._recipe else home_of(X))
 
     @property
     def cluster_centers_(self) -> Any:
         self._require_fit("_rows")
-        if not self._recipe:
+        if "schema" not in self._recipe:
             return self._rows
         table, home = decode_table(self._rows, self._recipe["schema"]), home_of(self.labels_)
         return table if home is HOST else deliver(table, home)
@@ -138,41 +132,34 @@ class KMedoids(TableClusterer):
 
     def predict(self, X: Any) -> Array:
         """Return the index of each row's nearest medoid. The lowest index wins a tie."""
-        with self._points(X) as points:
+        with self._later_points(X) as points:
             return deliver(Columns.of(points).nearest(self._targets)[0], points.home)
 
     def transform(self, X: Any) -> Array:
         """Return the distance from each row to each medoid."""
-        with self._points(X) as points:
+        with self._later_points(X) as points:
             cells = points.block.n * len(self._targets)
             require_memory(points.block.space, cells, points.dtype, what="The matrix of distances")
             return deliver(Columns.of(points).to(self._targets, points.dtype), points.home)
 
     def score(self, X: Any, y: object = None, sample_weight: Any = None) -> float:
         """Return minus the sum of distances from the rows of `X` to their nearest medoids."""
-        with self._points(X, sample_weight) as points:
-            columns = Columns.of(points)
-            return -total_of(columns, columns.nearest(self._targets)[1])
-
-    @contextmanager
-    def _points(self, X: Any, sample_weight: Any = None) -> Iterator[Points]:
-        self._require_fit("_targets")
-        if self._recipe:
-            self._check_columns(X)
-        with open_points(
-            X if self._recipe else self._checked_array(X),
-            self.metric,
-            METHOD,
-            sample_weight=sample_weight,
-            device=self._device_for_use(),
-            params=self.metric_params,
-            recipe=self._recipe,
-        ) as points:
-            yield points
+        with self._later_points(X) as points:
+            weights = as_weights(sample_weight, points.block.n, points.block.space)
+            return -total_of(Columns.of(points).nearest(self._targets)[1], weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.allow_nan = tags.input_tags.string = self.metric in ("gower", "hamming")
+        tags.input_tags.string = reads_tables = self.metric in ("gower", "hamming")
+        tags.transformer_tags.preserves_dtype = ["float64"] if reads_tables else ["float64", "float32"]
         return tags
+
+
+def _rows_at(X: Any, points: Points, indices: HostArray) -> Array:
+    """Return rows as the caller gave them, before the metric prepared them; those of a table, encoded."""
+    if points.matrix is not None:
+        return None
+    schema = points.recipe.get("schema")
+    values = encode_table(X, schema) if schema else as_matrix(frame_as_array(X))
+    with activated(space := space_of(values)):
+        return deliver(space.take(values, indices), HOST if schema else points.home)

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.assignment import all_distances, inertia_of, label_rows
 from anyclust.algorithms.geometry import Euclidean
@@ -16,7 +18,7 @@ from anyclust.algorithms.prototypes.options import PrototypeOptions
 from anyclust.core.arrays import HOST, Array
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
-from anyclust.estimators.tables import TableClusterer
+from anyclust.estimators.base import Estimator
 from anyclust.rows import Rows
 
 
@@ -24,12 +26,15 @@ class _Costs(Euclidean):
     reports_roots = False
 
 
-class PrototypeEstimator(TableClusterer):
+class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     def _fit(self, X: Any, sample_weight: Any, options: PrototypeOptions) -> Self:
-        with self._noting_names(X):
-            result = fit_prototypes(X, sample_weight, self.device, options, ConvergenceWarning)
-        self._schema, self._points = result.schema, result.points
-        self._n_features_out, self.n_features_in_ = result.points.shape
+        noted = BaseEstimator()
+        if hasattr(X, "columns"):
+            validate_data(noted, X, skip_check_array=True)
+        result = fit_prototypes(X, sample_weight, self.device, options, ConvergenceWarning)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(noted), n_features_in_=result.points.shape[1])
+        self._schema, self._points, self._n_features_out = result.schema, result.points, len(result.points)
         self._factors, self._gamma = result.blend.factors, result.blend.gamma
         self.labels_, self.cost_history_ = result.labels, result.history
         self.cost_, self.n_iter_ = float(result.history[-1]), len(result.history)
@@ -63,7 +68,8 @@ class PrototypeEstimator(TableClusterer):
     @contextmanager
     def _rows_and_points(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
         self._require_fit("_points")
-        self._check_columns(X)
+        if len(getattr(X, "shape", ())) == 2:
+            validate_data(self, X, reset=False, skip_check_array=True)
         blend = replace(plain_blend(self._schema), factors=np.asarray(self._factors), gamma=self._gamma)
         with open_for_use(X, sample_weight, self._device_for_use(), self._schema, blend) as rows:
             yield rows, rows.space.put(self._points)

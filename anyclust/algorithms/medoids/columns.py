@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -34,10 +33,9 @@ class Columns:
 
     @staticmethod
     def of(points: Points) -> "Columns":
-        if points.name != "precomputed":
+        if points.matrix is None:
             return Columns(points.block, points.metric)
-        look_up: Any = points.cost_metric.between
-        return Columns(Block(look_up.args[0], points.block.weights), None)
+        return Columns(Block(points.matrix, points.block.weights), None)
 
     def targets(self, indices: HostArray) -> Array:
         """Return what stands for these rows when others are measured against them."""
@@ -67,12 +65,20 @@ class Columns:
         for rows, tile in tiles(self.block, 8 * targets.shape[0]):
             distances = self._measure(tile, targets, "float64")
             found = xp.argmin(distances, axis=1, keepdims=True)
-            labels[rows], least[rows] = space.put(found[:, 0], "int32"), xp.take_along_axis(distances, found, axis=1)[:, 0]
+            labels[rows], least[rows] = (
+                space.put(found[:, 0], "int32"),
+                xp.take_along_axis(distances, found, axis=1)[:, 0],
+            )
         return labels, least
 
     def among(self, indices: HostArray, weights: HostArray) -> "Columns":
         """Return the distances among a few of the rows, which get new weights."""
-        block = self.block.take(indices) if self.metric else Block(self.space.take(self.to(indices), indices))
+        if self.metric is None:
+            strips = np.array_split(indices, -(-len(indices) // _WIDEST))
+            parts = [self._measure(self.block.take(strip), indices, "float64") for strip in strips]
+            block = Block(self.space.xp.concat(parts))
+        else:
+            block = self.block.take(indices)
         return Columns(replace(block, weights=self.space.put(weights)), self.metric)
 
     def _measure(self, block: Block, targets: Array, dtype: str) -> Array:

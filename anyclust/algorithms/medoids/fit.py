@@ -7,17 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points, Recipe, open_points
+from anyclust.algorithms.distances import Points, open_points
 from anyclust.algorithms.iterate import best_of, monitored
 from anyclust.algorithms.medoids.columns import Columns
 from anyclust.algorithms.medoids.options import MedoidOptions
 from anyclust.algorithms.medoids.starts import given_medoids, nearest_rows, starting_medoids
 from anyclust.algorithms.medoids.swaps import ROUNDING, improve
-from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.arrays import Array, HostArray, space_of, to_host
 from anyclust.core.checks import check_enough_rows, check_seed, warn
-from anyclust.core.devices import deliver
 
-METHOD = "KMedoids"
 _MANY_ROWS = 100_000
 
 
@@ -41,26 +39,14 @@ class Medoids(NamedTuple):
     is_done: bool = True
 
 
-class MedoidResult(NamedTuple):
-    medoids: Medoids
-    labels: Array  # in the input's library
-    targets: HostArray  # what later rows are measured against
-    recipe: Recipe
-
-
-def fit_medoids(
-    X: object, sample_weight: object, device: object, options: MedoidOptions, warning: type[Warning]
-) -> MedoidResult:
-    rng, params = check_seed(options.random_state), options.metric_params
-    with (
-        open_points(X, options.metric, METHOD, sample_weight=sample_weight, device=device, params=params) as points,
-        monitored("k-medoids", options.verbose, None) as monitor,
-    ):
-        check_enough_rows(points.block.n, "n_clusters", options.n_clusters)
-        columns = Columns.of(points)
-        is_sampled = options.sample_size is not None and options.sample_size < columns.n
-        if not is_sampled and options.max_iter and columns.n > _MANY_ROWS:
-            warn(f"KMedoids will measure all pairs of {columns.n:,} rows several times. sample_size=5000 is far quicker.")
+def fit_medoids(points: Points, options: MedoidOptions, warning: type[Warning]) -> tuple[Medoids, HostArray]:
+    """Return the medoids, and what later rows are to be measured against."""
+    check_enough_rows(points.block.n, "n_clusters", options.n_clusters)
+    rng, columns = check_seed(options.random_state), Columns.of(points)
+    is_sampled = options.sample_size is not None and options.sample_size < columns.n
+    if not is_sampled and options.max_iter and columns.n > _MANY_ROWS:
+        warn(f"KMedoids will measure all pairs of {columns.n:,} rows several times. sample_size=5000 is far quicker.")
+    with monitored("k-medoids", options.verbose, None) as monitor:
 
         def observe(iteration: int, loss: float) -> None:
             monitor.report(_Progress, f"pass {iteration}", iteration, loss, lambda: None)
@@ -69,13 +55,11 @@ def fit_medoids(
             start = _start(points, columns, options, rng)
             if is_sampled:
                 return _on_samples(columns, start, options, rng, observe)
-            return judged(columns, *improve(columns, start, options.max_iter, rng, observe))
+            return _judged(columns, *improve(columns, start, options.max_iter, rng, observe))
 
         best = best_of(options.starts, run, lambda medoids: medoids.inertia, monitor)
-        _check_result(columns, best, options, warning)
-        return MedoidResult(
-            best, deliver(best.labels, points.home), to_host(columns.targets(best.indices)), points.recipe
-        )
+    _check_result(columns, best, options, warning)
+    return best, to_host(columns.targets(best.indices))
 
 
 def _start(points: Points, columns: Columns, options: MedoidOptions, rng: np.random.Generator) -> HostArray:
@@ -86,20 +70,21 @@ def _start(points: Points, columns: Columns, options: MedoidOptions, rng: np.ran
     if len(shape) != 2 or columns.metric is None:
         return given_medoids(columns, init, options.n_clusters)
     params, recipe = options.metric_params, points.recipe
-    with open_points(init, options.metric, METHOD, params=params, recipe=recipe, title="init") as given:
+    with open_points(init, options.metric, "KMedoids", params=params, recipe=recipe, title="init") as given:
         if (given.block.n, given.block.d) != (options.n_clusters, points.block.d):
             raise ValueError(f"init has shape {shape}, but must have {options.n_clusters} rows and the columns of X.")
         targets = to_host(given.block.exact())
     return nearest_rows(columns, to_host(columns.to(targets)))
 
 
-def judged(columns: Columns, indices: HostArray, n_iter: int = 0, is_done: bool = True) -> Medoids:
+def _judged(columns: Columns, indices: HostArray, n_iter: int = 0, is_done: bool = True) -> Medoids:
     labels, distances = columns.nearest(columns.targets(indices))
-    return Medoids(indices, labels, distances, total_of(columns, distances), n_iter, is_done)
+    return Medoids(indices, labels, distances, total_of(distances, columns.block.weights), n_iter, is_done)
 
 
-def total_of(columns: Columns, distances: Array) -> float:
-    (total,) = columns.space.read(columns.space.xp.sum(columns.block.weighted(distances)))
+def total_of(distances: Array, weights: Array | None) -> float:
+    space = space_of(distances)
+    (total,) = space.read(space.xp.sum(distances if weights is None else distances * weights))
     if not math.isfinite(total):
         raise ValueError("The sum of distances overflows. Divide X or sample_weight by a constant.")
     return total
@@ -113,11 +98,12 @@ def _on_samples(
     observe: Callable[[int, float], None],
 ) -> Medoids:
     """Swap within samples that hold the best medoids so far, and judge on all rows, as CLARA does."""
-    best = judged(columns, start)
+    best = _judged(columns, start)
     for _ in range(options.n_draws):
         rows, weights = _sample(columns, best, options.sample_size or 0, rng)
-        places, *ending = improve(columns.among(rows, weights), rows.searchsorted(best.indices), options.max_iter, rng, observe)
-        trial = judged(columns, rows[places], *ending)
+        sample, places = columns.among(rows, weights), rows.searchsorted(best.indices)
+        places, n_iter, is_done = improve(sample, places, options.max_iter, rng, observe)
+        trial = _judged(columns, rows[places], n_iter, is_done)
         if trial.inertia < best.inertia * (1 - ROUNDING):
             best = trial
     return best
@@ -141,4 +127,7 @@ def _check_result(columns: Columns, best: Medoids, options: MedoidOptions, warni
     filled = np.count_nonzero(np.bincount(to_host(best.labels), columns.weights))
     if filled < options.n_clusters:
         cause = "X has too few distinct rows" if best.inertia == 0 else "Some medoids are the same"
-        warn(f"Number of distinct clusters ({filled}) found smaller than n_clusters ({options.n_clusters}). {cause}.", warning)
+        warn(
+            f"Number of distinct clusters ({filled}) found smaller than n_clusters ({options.n_clusters}). {cause}.",
+            warning,
+        )

@@ -59,7 +59,11 @@ class Assignment:
 
 
 def improve(
-    columns: Columns, medoids: HostArray, max_iter: int, rng: np.random.Generator, observe: Callable[[int, float], object]
+    columns: Columns,
+    medoids: HostArray,
+    max_iter: int,
+    rng: np.random.Generator,
+    observe: Callable[[int, float], object],
 ) -> tuple[HostArray, int, bool]:
     """Return better medoids, the passes over the candidates that were begun, and whether no swap is left."""
     state, order, idle = Assignment(columns, medoids), rng.permutation(len(columns.spans)), 0
