@@ -46,79 +46,113 @@ class Matrix(NamedTuple):
     cells: HostArray  # the distance of i to a later j is at starts[i] + j
     starts: HostArray
     active: HostArray  # ascending; the first n - step count
-    nearest: HostArray  # as last found, or -1 if that cluster has changed since
-    least: HostArray
+    lines: HostArray  # (2, n) room for two clusters' distances to the active ones
     chain: HostArray  # its length, then clusters that are each nearest to the one before
+    bounds: HostArray  # at most each cluster's distance to any that was made before it was last looked at
 
     @staticmethod
     def over(cells: HostArray, count: int) -> "Matrix":
         rows = np.arange(count)
         starts = rows * count - rows * (rows + 3) // 2 - 1
-        return Matrix(cells, starts, rows, np.full(count, -1), np.full(count, -1.0), np.zeros(count + 1, np.int64))
+        return Matrix(cells, starts, rows, np.empty((2, count)), np.zeros(count + 1, np.int64), np.zeros(count))
+
+
+# Each loop below does one thing, so that it is either vectorised or has many loads in flight.
+# Unsigned indices spare Numba's check for negative ones.
 
 
 @sequential
-def _search(matrix: Matrix, count: int, row: int) -> None:
-    cells, starts, active = matrix.cells, matrix.starts, matrix.active[:count]
-    place, start, least, nearest = np.searchsorted(active, row), starts[row], np.inf, -1
-    for other in active[:place]:
-        distance = cells[np.uint64(starts[np.uint64(other)] + row)]
-        if distance < least:
-            least, nearest = distance, other
-    for other in active[place + 1 :]:
-        distance = cells[np.uint64(start + other)]
-        if distance < least:
-            least, nearest = distance, other
-    matrix.nearest[row], matrix.least[row] = nearest, least
+def _read(matrix: Matrix, row: int, line: HostArray) -> None:
+    cells, starts, active, start = matrix.cells, matrix.starts, matrix.active, matrix.starts[row]
+    own = np.searchsorted(active[: len(line)], row)
+    for place in range(own):
+        line[place] = cells[np.uint64(starts[np.uint64(active[place])] + row)]
+    for place in range(np.uint64(own + 1), np.uint64(len(line))):
+        line[place] = cells[np.uint64(start + active[place])]
+    line[own] = np.inf
 
 
 @sequential
-def _merge(matrix: Matrix, method: int, steps: Steps, step: int, a: int, b: int) -> None:
-    """Merge b into the earlier a, and find the nearest to their union on the way."""
-    cells, starts, active, nearest, sizes = matrix.cells, matrix.starts, matrix.active, matrix.nearest, steps.sizes
-    between, size_a, size_b, start_a, start_b = cells[starts[a] + b], sizes[a], sizes[b], starts[a], starts[b]
-    least, found, count = np.inf, -1, len(sizes) - step - 1
-    for place in range(np.searchsorted(active[:count], b), count):
-        active[place] = active[place + 1]
-    for other in active[:count]:
-        if other != a:
-            at = np.uint64(other)
-            to_a = np.uint64(starts[at] + a if other < a else start_a + other)
-            to_b = np.uint64(starts[at] + b if other < b else start_b + other)
-            cells[to_a] = distance = _joined(method, cells[to_a], cells[to_b], between, size_a, size_b, sizes[at])
-            if distance < least:
-                least, found = distance, other
-    for row in range(len(nearest)):
-        nearest[row] = -1 if (nearest[row] == a) | (nearest[row] == b) else nearest[row]
-    nearest[a], matrix.least[a], matrix.least[b], sizes[a], sizes[b] = found, least, np.inf, size_a + size_b, 0
-    steps.kept[step], steps.gone[step], steps.heights[step] = a, b, between
+def _write(matrix: Matrix, row: int, line: HostArray) -> None:
+    cells, starts, active, start = matrix.cells, matrix.starts, matrix.active, matrix.starts[row]
+    own = np.searchsorted(active[: len(line)], row)
+    for place in range(own):
+        cells[np.uint64(starts[np.uint64(active[place])] + row)] = line[place]
+    for place in range(np.uint64(own + 1), np.uint64(len(line))):
+        cells[np.uint64(start + active[place])] = line[place]
+
+
+@sequential
+def _lowest(line: HostArray) -> int:
+    """Return the first place of the least value. As integers they are in the same order, and LLVM vectorises that."""
+    keys = line.view(np.int64)
+    least, found = keys[0], len(keys)
+    for place in range(len(keys)):
+        least = min(least, keys[place])
+    for place in range(len(keys)):
+        found = min(found, place if keys[place] == least else len(keys))
+    return found
+
+
+@sequential
+def _follow_chain(matrix: Matrix, line: HostArray, spare: HostArray) -> tuple[int, int, HostArray, HostArray]:
+    """Follow nearest neighbours to a reciprocal pair. Return both clusters and their lines."""
+    chain, active, is_first = matrix.chain, matrix.active[: len(line)], True
+    if chain[0] == 0:
+        chain[0], chain[1] = 1, active[0]
+    while True:
+        row, before = chain[chain[0]], chain[chain[0] - 1]
+        _read(matrix, row, line)
+        place = _lowest(line)
+        if chain[0] > 1 and line[np.searchsorted(active, before)] <= line[place]:
+            if is_first:
+                _read(matrix, before, spare)
+            chain[0] -= 2
+            return row, before, line, spare
+        chain[0] += 1
+        chain[chain[0]], line, spare, is_first = active[place], spare, line, False
+
+
+@sequential
+def _closest_pair(matrix: Matrix, line: HostArray, spare: HostArray) -> tuple[int, int, HostArray, HostArray]:
+    """Look at the cluster of lowest bound until that bound is met. Every pair is covered by one of its two."""
+    while True:
+        row = _lowest(matrix.bounds)
+        _read(matrix, row, line)
+        place = _lowest(line)
+        if line[place] <= matrix.bounds[row]:
+            _read(matrix, matrix.active[place], spare)
+            return row, matrix.active[place], line, spare
+        matrix.bounds[row] = line[place]
 
 
 @sequential
 def merge_in_matrix(matrix: Matrix, method: int, steps: Steps, start: int, stop: int) -> None:
-    """Follow nearest neighbours to a pair that is reciprocal; for centroid and median, to the closest pair of all.
-
-    There a cluster's `least` only bounds its distances to older clusters, which is enough to find that pair.
-    """
-    chain, nearest, least = matrix.chain, matrix.nearest, matrix.least
+    sizes = steps.sizes
     for step in range(start, stop):
-        while True:
-            if method < CENTROID and chain[0] == 0:
-                chain[0], chain[1] = 1, matrix.active[0]
-            row = chain[chain[0]] if method < CENTROID else np.argmin(least)
-            if nearest[row] < 0:
-                _search(matrix, len(nearest) - step, row)
-            elif method >= CENTROID:
-                other = nearest[row]
-                break
-            else:
-                other = chain[chain[0] - 1]
-                if chain[0] > 1 and matrix.cells[matrix.starts[min(row, other)] + max(row, other)] <= least[row]:
-                    chain[0] -= 2
-                    break
-                chain[0] += 1
-                chain[chain[0]] = nearest[row]
-        _merge(matrix, method, steps, step, min(row, other), max(row, other))
+        count = len(sizes) - step
+        active, line, spare = matrix.active[:count], matrix.lines[0, :count], matrix.lines[1, :count]
+        a, b, to_a, to_b = (
+            _follow_chain(matrix, line, spare) if method < CENTROID else _closest_pair(matrix, line, spare)
+        )
+        if b < a:
+            a, b, to_a, to_b = b, a, to_b, to_a
+        own, gone, size_a, size_b = np.searchsorted(active, a), np.searchsorted(active, b), sizes[a], sizes[b]
+        between = to_a[gone]
+        if method == WARD:
+            for place in range(count):
+                to_a[place] = _joined(WARD, to_a[place], to_b[place], between, size_a, size_b, sizes[active[place]])
+        else:
+            for place in range(count):
+                to_a[place] = _joined(method, to_a[place], to_b[place], between, size_a, size_b, 0.0)
+        to_a[own] = to_a[gone] = np.inf
+        _write(matrix, a, to_a)
+        if method >= CENTROID:
+            matrix.bounds[a], matrix.bounds[b] = to_a[_lowest(to_a)], np.inf
+        later = active[gone:]
+        for place in range(len(later) - 1):
+            later[place] = later[place + 1]
+        steps.kept[step], steps.gone[step], steps.heights[step], sizes[a], sizes[b] = a, b, between, size_a + size_b, 0
 
 
 class Graph(NamedTuple):

@@ -20,18 +20,18 @@ class Pairwise(Record):
     lanes: Constant
 
 
-class ClusterDistances(Record):
+class DistanceSums(Record):
+    """A few rows, in panels, against pieces of the rows in `order`. Each pair adds to the sums of both."""
+
     points: Reals
-    count: int
     width: int
     rooted: int
-    labels: Int32s
-    order: Int32s  # rows by label, padded
-    starts: Int64s  # (clusters + 1,) places in `order`
-    clusters: int
-    task_rows: int
-    own: Float64s
-    other: Float64s
+    order: Int32s  # padded
+    starts: Int64s  # (tasks + 1,) places in `order`
+    count: int
+    panels: Reals  # (ceil(count / lanes), width, lanes)
+    of_pieces: Float64s  # (tasks, count, padded): each of the few rows' sum over each piece
+    of_rows: Float64s  # by place in `order`: each row's sum over the few is added
     metric: Constant
     lanes: Constant
 

@@ -1,5 +1,7 @@
 """Passes that need every distance."""
 
+import itertools
+
 import numpy as np
 
 from anyclust.core.arrays import HostArray, result_dtype
@@ -7,11 +9,12 @@ from anyclust.core.block import Block
 from anyclust.core.pairs import SQUARES, Metric
 from anyclust_cpu import threads
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.pairs_jobs import LANES, ClusterDistances, Pairwise
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.pairs_jobs import LANES, DistanceSums, Pairwise
+from anyclust_cpu.records import aligned_empty, round_up
+from anyclust_cpu.source import describe
 
 _TASK_BYTES = 128 << 10
+_PIECE_ROWS, _MOST_PANEL_ROWS = 256, 512
 _MOST_TASK_WORK = 200_000_000  # so that Ctrl-C is seen soon
 
 
@@ -27,22 +30,24 @@ def condensed(block: Block, metric: Metric) -> HostArray:
     return _fill(np.empty(block.n * (block.n - 1) // 2), block, block.exact(), metric)
 
 
-def _task_rows(width: int, work_per_row: float, unit: int) -> int:
-    return round_up(int(min(_TASK_BYTES // (8 * width), _MOST_TASK_WORK // work_per_row, 63)) + 1, unit)
+def _panels(points: HostArray, lanes: int, dtype: str) -> HostArray:
+    (count, width), whole = points.shape, len(points) // lanes
+    panels = aligned_empty(round_up(count, lanes) * width, np.dtype(dtype).type).reshape(-1, width, lanes)
+    panels[:whole] = points[: whole * lanes].reshape(whole, lanes, width).mT
+    panels[whole:] = 0
+    panels[whole:, :, : count % lanes] = points[whole * lanes :].T
+    return panels
 
 
 def _fill(distances: HostArray, block: Block, points: HostArray, metric: Metric) -> HostArray:
     count, width = points.shape
-    whole, work = count // LANES, round_up(count, LANES) * (2 + width / 6)
-    panels = np.zeros((-(-count // LANES), width, LANES))
-    panels[:whole] = points[: whole * LANES].reshape(whole, LANES, width).mT
-    panels[whole:, :, : count % LANES] = points[whole * LANES :].T
+    work = round_up(count, LANES) * (2 + width / 6)
     job = Pairwise(
         source=describe(block),
         count=count,
         width=width,
-        panels=panels,
-        task_rows=_task_rows(width, work, LANES),
+        panels=_panels(points, LANES, "float64"),
+        task_rows=round_up(int(min(_TASK_BYTES // (8 * width), _MOST_TASK_WORK // work, 63)) + 1, LANES),
         rooted=metric.is_rooted,
         is_condensed=distances.ndim == 1,
         singles=distances if distances.dtype == np.float32 else None,
@@ -54,23 +59,30 @@ def _fill(distances: HostArray, block: Block, points: HostArray, metric: Metric)
 
 
 def cluster_distances(block: Block, sizes: HostArray, metric: Metric) -> tuple[HostArray, HostArray]:
-    real, labels = result_dtype(block.values), contiguous(block.targets)
-    lanes, work = LANES * (2 if real == "float32" else 1), (block.n + 8 * len(sizes)) * (2 + block.d / 8)
+    """Measure each cluster against itself and the later ones, with the rows in order of cluster."""
     # NumPy sorts 16-bit keys by radix.
-    order = np.argsort(labels.astype(np.uint16) if len(sizes) < 1 << 16 else labels, stable=True)
-    job = ClusterDistances(
+    order = np.argsort(block.targets.astype(np.uint16) if len(sizes) < 1 << 16 else block.targets, stable=True)
+    ends = np.concatenate([[0], sizes.cumsum()])
+    starts = np.union1d(ends, np.arange(0, block.n, _PIECE_ROWS))
+    first_pieces, real = starts.searchsorted(ends), result_dtype(block.values)
+    job = DistanceSums(
         points=np.require(block.values, real, "CA"),
-        count=block.n,
         width=block.d,
         rooted=metric.is_rooted,
-        labels=labels,
         order=np.concatenate([order, np.zeros(LANES)], dtype=np.int32, casting="unsafe"),
-        starts=np.concatenate([[0], sizes.cumsum()], dtype=np.int64),
-        clusters=len(sizes),
-        task_rows=_task_rows(block.d, work, lanes),
-        own=np.empty(block.n),
-        other=np.full(block.n, np.inf),
     )
-    kernel = load_kernel("pairwise.cluster_distances", real=real, metric=metric.kind, lanes=lanes)
-    threads.run(kernel, job, -(-block.n // job.task_rows), block.n * work, 8 * (block.d + 1) * job.task_rows)
-    return job.own, job.other
+    own, other, lanes = np.empty(block.n), np.full(block.n, np.inf), LANES * (2 if real == "float32" else 1)
+    kernel = load_kernel("pairwise.distance_sums", real=real, metric=metric.kind, lanes=lanes)
+    step = round_up(min(_TASK_BYTES // job.points[0].nbytes + 1, _MOST_PANEL_ROWS), lanes)
+    for cluster, (start, stop) in enumerate(itertools.pairwise(ends.tolist())):
+        job.starts, job.of_rows = starts[first_pieces[cluster] :], np.zeros(block.n)
+        for first in range(start, stop, step):
+            rows = order[first : min(first + step, stop)]
+            job.count, job.panels = len(rows), _panels(job.points[rows], lanes, real)
+            job.of_pieces = np.zeros((len(job.starts) - 1, round_up(len(rows), lanes)))
+            threads.run(kernel, job, len(job.of_pieces), (block.n - start) * (len(rows) + lanes) * (2 + block.d / 8))
+            sums = np.add.reduceat(job.of_pieces, first_pieces[cluster:-1] - first_pieces[cluster])[:, : len(rows)]
+            least = (sums[1:] / sizes[cluster + 1 :, None]).min(axis=0, initial=np.inf)
+            own[rows], other[rows] = sums[0], np.minimum(other[rows], least)
+        other[order[stop:]] = np.minimum(other[order[stop:]], job.of_rows[stop:] / (stop - start))
+    return own, other

@@ -6,11 +6,12 @@ from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.measure import measure
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, spread_run, sum_rows
-from anyclust_cpu.kernels.vectors import convert, full, lane_numbers, load, root, store, where
-from anyclust_cpu.pairs_jobs import LANES, ClusterDistances, Pairwise
+from anyclust_cpu.kernels.vectors import convert, full, lane_numbers, load, root, store, total, where
+from anyclust_cpu.pairs_jobs import LANES, DistanceSums, Pairwise
 from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * LANES
+_WIDEST_TILE = 2 * _TILE
 
 
 @compiled
@@ -50,25 +51,18 @@ def pairwise(job: Pairwise, task: int, scratch: Pointer) -> None:
 
 
 @compiled
-def cluster_distances(job: ClusterDistances, task: int, scratch: Pointer) -> None:
-    first, width, lanes = task * job.task_rows, job.width, job.lanes
-    count, sums = min(job.task_rows, job.count - first), pointer_to(np.float64, scratch)
-    panels, present = pointer_to(job.points, sums + job.task_rows), local(job.points, ROWS)
-    for position in range((count + lanes - 1) // lanes * lanes):
-        row, sums[position] = job.points + (first + min(position, count - 1)) * width, 0
-        for column in range(width):
-            panels[position // lanes * lanes * width + column * lanes + position % lanes] = row[column]
-    for cluster in range(job.clusters):
-        start, stop = job.starts[cluster], job.starts[cluster + 1]
-        for entry in range(start, stop, ROWS):
-            store(present, convert(where(lane_numbers(ROWS) < stop - entry, full(1.0, ROWS), 0), present))
-            for at in range(0, count, lanes):
-                tile = measure(job, job.points, job.order + entry, panels + at * width)
-                counted = (root(tile) if job.rooted else tile) * spread_run(present, job.lanes, ROWS)
-                store(sums + at, load(sums + at, job.lanes) + convert(sum_rows(counted), np.float64))
-        for position in range(count):
-            if job.labels[first + position] == cluster:
-                job.own[first + position] = sums[position]
-            else:
-                job.other[first + position] = min(job.other[first + position], sums[position] / (stop - start))
-            sums[position] = 0
+def distance_sums(job: DistanceSums, task: int, scratch: Pointer) -> None:
+    present, tile_room = local(job.points, ROWS), local(job.points, _WIDEST_TILE)
+    sums, stop = job.of_pieces + task * ((job.count + job.lanes - 1) & -job.lanes), job.starts[task + 1]
+    for entry in range(job.starts[task], stop, ROWS):
+        store(present, convert(where(lane_numbers(ROWS) < stop - entry, full(1.0, ROWS), 0), present))
+        across = convert(full(0.0, job.lanes, ROWS), present)
+        for at in range(0, job.count, job.lanes):
+            tile = measure(job, job.points, job.order + entry, job.panels + at * job.width)
+            tile = root(tile) if job.rooted else tile
+            across += tile * convert(where(lane_numbers(job.lanes) < job.count - at, full(1.0, job.lanes), 0), present)
+            down = sum_rows(tile * spread_run(present, job.lanes, ROWS))
+            store(sums + at, load(sums + at, job.lanes) + convert(down, np.float64))
+        store(tile_room, across)
+        for row in range(min(ROWS, stop - entry)):
+            job.of_rows[entry + row] += total(load(tile_room + row * job.lanes, job.lanes))
