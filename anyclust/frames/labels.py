@@ -1,7 +1,8 @@
 """Labels of any kind as integer codes."""
 
 from collections import defaultdict
-from itertools import count
+from functools import partial
+from itertools import accumulate, count
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -10,33 +11,45 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, HostArray, library_of, space_of, to_host
 from anyclust.core.devices import activated, native_view
 from anyclust.core.inputs import home_of
+from anyclust.primitives.counting import number_labels
 
 
 class Encoded(NamedTuple):
     """Label i is `classes[codes[i]]`."""
 
     classes: HostArray  # (k,) the distinct labels, sorted, in their own dtype
-    codes: Array  # (n,) int32, on the labels' device
+    codes: Array  # (n,) int32, on the labels' device; lazy if they are a Dask collection
 
 
 def encode_labels(labels: object, name: str = "labels") -> Encoded:
-    """Number the distinct labels in sorted order. The codes may share memory with `labels`, so never change them."""
+    """Number the distinct labels in sorted order."""
+    column = read_labels(labels, name)
+    return column if isinstance(column, Encoded) else _encode_array(column, name)
+
+
+def read_labels(labels: Any, name: str) -> Array | Encoded:
+    """Return an array of real numbers as it is, with one dimension and unchecked. Encode anything else."""
     if library_of(labels) in ("pandas", "polars"):
-        return _encode_series(labels, name)
-    array = as_label_array(labels, name)
-    with activated(space_of(array)):
-        return _encode_array(array, name)
+        return _read_series(labels, name)
+    array = _as_array(labels, name)
+    _check_shape(tuple(array.shape), name)
+    array = array if array.ndim == 1 else array[:, 0]
+    return array if _is_real(array) else _encode_array(array, name)
 
 
-def as_label_array(labels: Any, name: str) -> Array:
-    """Return a 1-d array, with no copy of one that is already an array."""
+def _is_real(array: Array) -> bool:
+    return array.dtype.kind in "biuf" if isinstance(array.dtype, np.dtype) else "complex" not in str(array.dtype)
+
+
+def _as_array(labels: Any, name: str) -> Array:
+    if library_of(labels) == "dask":
+        array = labels if hasattr(labels, "chunks") else labels.map_partitions(np.asarray)
+        return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
     if hasattr(labels, "tocsr"):
         raise TypeError(f"{name} is sparse. Pass one label per row, as a 1D array.")
     if isinstance(labels, np.ma.MaskedArray) and np.ma.is_masked(labels):
         raise _missing_error(name, np.ma.getmaskarray(labels), "a masked value")
-    array = _as_host_array(labels, name) if home_of(labels) is HOST else native_view(labels)
-    _check_shape(tuple(array.shape), name)
-    return array if array.ndim == 1 else array[:, 0]
+    return _as_host_array(labels, name) if home_of(labels) is HOST else native_view(labels)
 
 
 def _as_host_array(labels: object, name: str) -> HostArray:
@@ -44,65 +57,61 @@ def _as_host_array(labels: object, name: str) -> HostArray:
         array = np.asarray(labels)
     except ValueError as error:
         raise ValueError(f"{name} must be 1D, with one label per row, but holds sequences.") from error
-    if array.dtype.kind in "US" and isinstance(labels, list | tuple):
-        # NumPy would turn a number or NaN among strings into a string.
-        objects = np.array(labels, object)
-        if not all(
-            issubclass(kind, str if array.dtype.kind == "U" else bytes) for kind in set(map(type, objects.flat))
-        ):
+    if isinstance(labels, list | tuple) and array.dtype.kind in "US":
+        # NumPy turns a number or NaN among strings into a string.
+        objects, text = np.array(labels, object), str if array.dtype.kind == "U" else bytes
+        if not all(issubclass(kind, text) for kind in set(map(type, objects.flat))):
             return objects
     return array
 
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:
     if not shape or shape[1:] not in ((), (1,)):
-        raise ValueError(f"{name} must be 1D, with one label per row, but has shape {shape}.")
+        raise ValueError(f"{name} must be 1D: shape is {shape}. Pass one label per row.")
 
 
-def _missing_error(name: str, is_missing: HostArray, what: str) -> ValueError:
+def _missing_error(name: str, is_missing: HostArray, what: str = "NaN or a missing value") -> ValueError:
     row = int(np.argmax(is_missing))
-    return ValueError(f"{name} contains {what} at row {row}. Drop the rows without a label, or give them their own.")
+    return ValueError(f"Input {name} contains {what} at row {row}. Drop such rows, or give them a label of their own.")
 
 
-def _encode_series(series: Any, name: str) -> Encoded:
+def _read_series(series: Any, name: str) -> Array | Encoded:
+    """Strings and categories are first numbered by their own library, which makes no Python object per row."""
     _check_shape(series.shape, name)
     is_polars = library_of(series) == "polars"
     if len(series.shape) == 2:
         series = series.to_series() if is_polars else series.iloc[:, 0]
+    if isinstance(series.dtype, np.dtype):
+        return read_labels(series.to_numpy(), name)
     is_missing = np.asarray(series.is_null() if is_polars else series.isna())
     if is_missing.any():
-        raise _missing_error(name, is_missing, "NaN or a missing value")
-    return _encode_array(as_label_array(series.to_numpy(), name), name)
+        raise _missing_error(name, is_missing)
+    if not len(series) or not str(series.dtype).lower().startswith(("str", "large_str", "categor", "enum")):
+        return read_labels(series.to_numpy(), name)
+    if is_polars:
+        distinct = series.unique()
+        codes = series.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32)).to_numpy()
+    else:
+        codes, distinct = series.factorize()
+    classes, order = _encode_array(np.asarray(distinct), name)
+    return Encoded(classes, order.take(codes))
 
 
 def _encode_array(array: Array, name: str) -> Encoded:
-    if space_of(array) is not HOST:
-        return _encode_on_device(array, name)
-    if array.dtype.kind in "OT":
+    if library_of(array) == "dask":
+        return _encode_lazily(array, name)
+    if isinstance(array, np.ndarray) and array.dtype.kind in "OT":
         return _encode_objects(array, name)
-    classes, codes = np.unique(array, return_inverse=True)
-    _check_finite(classes, array, name)
-    return Encoded(classes, codes.astype(np.int32))
-
-
-def _encode_on_device(array: Array, name: str) -> Encoded:
-    space = space_of(array)
-    xp, is_boolean = space.xp, array.dtype == space.xp.bool
-    numbers = space.put(array, "int8") if is_boolean else array
-    distinct = xp.sort(xp.unique_values(numbers))
-    classes = to_host(distinct)
-    _check_finite(classes, array, name)
-    codes = space.put(xp.searchsorted(distinct, numbers), "int32")
-    return Encoded(classes.astype(bool) if is_boolean else classes, codes)
-
-
-def _check_finite(classes: HostArray, array: Array, name: str) -> None:
-    if classes.dtype.kind == "c":
+    if "complex" in str(array.dtype):
         raise ValueError(f"Complex data not supported: {name} must hold real numbers or strings.")
+    with activated(space_of(array)):
+        classes, codes = number_labels(array)
     if classes.dtype.kind in "fmM" and not np.isfinite(classes).all():
         host = to_host(array)
         is_bad = ~np.isfinite(host)
-        raise _missing_error(name, is_bad, "NaN" if np.isnan(host[np.argmax(is_bad)]) else "infinity")
+        what = "NaN" if np.isnan(host[np.argmax(is_bad)]) else "infinity or a value too large"
+        raise _missing_error(name, is_bad, what)
+    return Encoded(classes, codes)
 
 
 def _encode_objects(array: HostArray, name: str) -> Encoded:
@@ -114,16 +123,38 @@ def _encode_objects(array: HostArray, name: str) -> Encoded:
     found = np.fromiter(seen, object, len(seen))
     is_missing = np.fromiter(map(_is_missing, found), bool, len(found))
     if is_missing.any():
-        raise _missing_error(name, is_missing[codes], "NaN or a missing value")
+        raise _missing_error(name, is_missing[codes])
     try:
         order = np.argsort(found)
     except TypeError as error:
         kinds = sorted({"number" if isinstance(label, Number) else type(label).__name__ for label in found})
         raise ValueError(f"{name} has mixed types of label ({', '.join(kinds)}). Convert them to one type.") from error
-    return Encoded(found[order].astype(array.dtype), np.argsort(order).astype(np.int32)[codes])
+    return Encoded(found[order].astype(array.dtype), np.argsort(order).astype(np.int32).take(codes))
 
 
 def _is_missing(label: object) -> bool:
     """NaN and NaT differ from themselves, and pandas's NA answers every comparison with itself."""
     differs = label != label
     return label is None or not isinstance(differs, bool | np.bool_) or bool(differs)
+
+
+def _encode_lazily(array: Any, name: str) -> Encoded:
+    """Only each chunk's distinct labels are brought together."""
+    import dask
+
+    names = (
+        f"{name} (counting from row {start})" if start else name for start in accumulate(array.chunks[0], initial=0)
+    )
+    found = dask.compute(*map(dask.delayed(_distinct), array.to_delayed(), names))
+    classes = _distinct(np.concatenate(found), name)
+    return Encoded(classes, array.map_blocks(partial(_codes_among, classes), meta=np.empty(0, np.int32)))
+
+
+def _distinct(chunk: Array, name: str) -> HostArray:
+    return encode_labels(chunk, name).classes
+
+
+def _codes_among(classes: HostArray, chunk: Array) -> Array:
+    own, codes = encode_labels(chunk)
+    space = space_of(codes)
+    return space.take(space.put(np.searchsorted(classes, own), "int32"), codes)

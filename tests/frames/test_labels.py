@@ -1,3 +1,5 @@
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -57,7 +59,7 @@ def test_codes_stay_on_the_device(place, dtype):
     ("labels", "message"),
     [
         ([1.0, np.nan], "y contains NaN at row 1"),
-        ([1.0, np.inf], "y contains infinity at row 1"),
+        ([1.0, np.inf], "y contains infinity .* at row 1"),
         (["a", np.nan], "missing value at row 1"),
         (["a", None], "missing value at row 1"),
         (np.array(["a", pd.NA]), "missing value at row 1"),
@@ -76,3 +78,13 @@ def test_codes_stay_on_the_device(place, dtype):
 def test_bad_labels_are_named(labels, message):
     with pytest.raises(ValueError, match=message):
         encode_labels(labels, "y")
+
+
+def test_dask_labels_get_lazy_codes():
+    chunked = da.from_array(np.array(WORDS), chunks=3)
+    for labels in (chunked, chunked[chunked != ""], dd.from_pandas(pd.Series(WORDS), npartitions=2)):
+        classes, codes = encode_labels(labels, "y")
+        assert classes.tolist() == ["apple", "fig", "pear"]
+        assert codes.compute().tolist() == [2, 0, 2, 1]
+    with pytest.raises(ValueError, match=r"counting from row 2\) contains NaN at row 1"):
+        encode_labels(da.from_array(np.array([1, 2, 3, np.nan]), chunks=2), "y")

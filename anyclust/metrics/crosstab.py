@@ -1,0 +1,74 @@
+"""From two labellings, as users pass them, to their counts."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, space_of
+from anyclust.core.block import Block
+from anyclust.core.counts import Counts
+from anyclust.core.devices import activated
+from anyclust.core.inputs import home_of
+from anyclust.frames.labels import Encoded, encode_labels, read_labels
+from anyclust.primitives.counting import count_pairs
+from anyclust.rows import open_rows
+
+
+def cross_tabulate(
+    first: object, second: object, sample_weight: object = None, names: tuple[str, str] = ("labels_true", "labels_pred")
+) -> Counts:
+    """Count each pair of labels, where they live and block by block."""
+    columns = read_labels(first, names[0]), read_labels(second, names[1])
+    down, across = (column.codes if isinstance(column, Encoded) else column for column in columns)
+    check_lengths(down.shape[0], across.shape[0], sample_weight)
+    if down.shape[0] == 0:
+        return Counts.from_cells(*np.empty((4, 0), np.int64))
+    with open_rows(_beside(down, across)[:, None], sample_weight, targets=across) as rows:
+        counts = rows.reduce(_count_block)
+    firsts, seconds = map(_name_labels, (counts.firsts, counts.seconds), columns, names)
+    return replace(counts, firsts=firsts, seconds=seconds)
+
+
+def _beside(first: Array, second: Array) -> Array:
+    """A labelling on the host joins one that is in chunks or on a device."""
+    if not isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return first
+    if library_of(second) == "dask":
+        import dask.array
+
+        return dask.array.from_array(first, chunks=second.chunks, name=False)
+    with activated(space_of(second)):
+        return space_of(second).wide.put(first)
+
+
+def _count_block(block: Block) -> Counts:
+    return count_pairs(block.space.wide.put(block.values[:, 0]), block.targets, block.weights)
+
+
+def _name_labels(counted: HostArray, column: Array | Encoded, name: str) -> HostArray:
+    if isinstance(column, Encoded):
+        return column.classes[counted]
+    if not np.isfinite(counted).all():
+        encode_labels(column, name)  # It raises the error that names the row.
+    return counted
+
+
+def check_lengths(first: int, second: int, sample_weight: Any = None) -> None:
+    shape = () if sample_weight is None else tuple(getattr(sample_weight, "shape", None) or np.shape(sample_weight))
+    if len(shape) > 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar, but sample_weight has shape {shape}.")
+    # A Dask series does not know its length. The row source checks that one.
+    lengths = [first, second, *(length for length in shape if isinstance(length, int))]
+    if len(set(lengths)) > 1:
+        raise ValueError(f"Found input variables with inconsistent numbers of samples: {lengths}. Pass one per row.")
+
+
+def home_of_pair(first: object, second: object) -> Space:
+    """Return where a small result goes: with the second labelling, unless only the first is on a device."""
+    homes = (home_of(labels) for labels in (second, first) if library_of(labels) != "dask")
+    return next((home for home in homes if home is not HOST), HOST)
+
+
+def is_continuous(labels: HostArray) -> bool:
+    return labels.dtype.kind == "f" and bool((labels != np.floor(labels)).any())
