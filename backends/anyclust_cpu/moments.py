@@ -55,7 +55,8 @@ def product_sums(block: Block, about: HostArray, real: str) -> HostArray:
     )
     kernel = load_kernel("moments.product_sums", real=job.source.real, working=real, lanes=lanes)
     scratch = 8 * (job.chunk_rows + 1) * (stride + PANEL)
-    for job.first_row in range(0, block.n, bands * job.band_rows):
+    for first in range(0, block.n, bands * job.band_rows):
+        job.first_row = first
         threads.run(kernel, job, bands * stripes, min(block.n, bands * job.band_rows) * row_work, scratch)
     return _unpacked(job.tables.sum(axis=0), stride, lanes)[: 1 + block.d, : block.d]
 

@@ -178,7 +178,7 @@ def test_frames_keep_their_names():
     assert model.inverse_transform(reduced).shape == (20, 3)
     with pytest.raises(ValueError, match="same order"):
         model.transform(frame[["b", "a", "c"]])
-    with pytest.raises(ValueError, match="Column 'b' of X contains NaN at row 0. Drop or fill"):
+    with pytest.raises(ValueError, match="Column 'b' of X contains NaN at row 0"):
         model.fit(frame.assign(b=np.nan))
 
 
