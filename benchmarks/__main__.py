@@ -10,7 +10,7 @@ from .harness import Run
 
 FAMILIES = [
     *("kmeans", "mixture", "pca", "quantizer", "scores", "distances", "selection", "hierarchy", "categories"),
-    *("scale", "svm", "density", "gpu-kmeans", "gpu-mixture"),
+    *("scale", "svm", "density", "calls", "gpu-kmeans", "gpu-mixture"),
 ]
 
 
@@ -29,11 +29,12 @@ def main():
     )
     parser.add_argument("--seed", type=int, default=0, help="for generated shapes and for starts")
     parser.add_argument("--dry-run", action="store_true", help="toy sizes, to check that the benchmark works")
+    parser.add_argument("--only", action="append", default=[], help="of the calls, those with this in their name")
     arguments = parser.parse_intermixed_args()
     sections = importlib.import_module("." + arguments.family.replace("-", "_"), __package__).SECTIONS
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(sections)}")
-    run = Run(arguments.data, arguments.seed, arguments.dry_run)
+    run = Run(arguments.data, arguments.seed, arguments.dry_run, arguments.only)
     print(report(), processor_name(), sep="\n")
     for name in arguments.sections or sections:
         print(f"\n## {name}\n\n{sections[name].__doc__}\n")

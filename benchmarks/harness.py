@@ -12,6 +12,7 @@ class Run:
     folder: Path | None
     seed: int
     is_dry: bool
+    only: list = field(default_factory=list)
     failures: list = field(default_factory=list)
 
     def time(self, work, budget=1.5):
@@ -33,6 +34,15 @@ class Run:
         result = work()
         seconds = time.perf_counter() - start
         return (seconds, result) if seconds > 1 else self.time(work, 0.5)
+
+    def briefly(self, work, is_cold=False):
+        """Return the least seconds of the calls that fit in a twentieth of a second. A cold one may compile."""
+        times = []
+        while len(times) <= is_cold or (not self.is_dry and sum(times[1:]) < 0.05 and times[-1] < 0.5):
+            start = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - start)
+        return min(times)
 
     def check(self, agrees, what):
         if not agrees:

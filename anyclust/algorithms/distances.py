@@ -5,7 +5,7 @@ A precomputed matrix makes each row stand for its own number.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -148,8 +148,8 @@ def _checked_size(block: Block, name: str, title: str) -> float:
 
 def _for_cosine(block: Block, title: str) -> Block:
     """Rows of squared length 1/2 are 1 - cos apart."""
-    unit = _at_unit_length(block, title)
-    return Block(block.values, block.weights, unit.scales * math.sqrt(0.5), targets=block.targets)
+    scales: Array = _at_unit_length(block, title).scales
+    return Block(block.values, block.weights, scales * math.sqrt(0.5), targets=block.targets)
 
 
 def _for_correlation(block: Block, title: str) -> Block:
@@ -195,7 +195,7 @@ def _great_circles(rows: Array, points: Array) -> Array:
     return _arcs(pairwise(Block(rows), points, Metric(SQUARES)))
 
 
-def _foreign(metric: str | Callable[..., float], params: dict[str, Any], rows: Array, points: Array) -> Array:
+def _foreign(metric: object, params: dict[str, Any], rows: Array, points: Array) -> Array:
     from scipy.spatial.distance import cdist
 
     distances = cdist(to_host(rows), to_host(points), metric, **params)

@@ -45,7 +45,6 @@ class AgglomerativeClustering(ClusterMixin, MeasuringEstimator):
     Attributes
     ----------
     labels_ : int32 array of shape (n_samples,)
-        Clusters are numbered in the order of their first rows.
     n_clusters_ : int
     linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
         As `anyclust.linkage` returns it, on the host.
@@ -62,7 +61,7 @@ class AgglomerativeClustering(ClusterMixin, MeasuringEstimator):
     >>> from anyclust import AgglomerativeClustering
     >>> model = AgglomerativeClustering(2).fit([[0], [1], [10], [11]])
     >>> model.labels_.tolist(), model.predict([[8]]).tolist()
-    ([0, 0, 1, 1], [1])
+    ([1, 1, 0, 0], [0])
     """
 
     def __init__(
@@ -101,7 +100,7 @@ class AgglomerativeClustering(ClusterMixin, MeasuringEstimator):
             else:
                 graph = self.connectivity(X) if callable(self.connectivity) else self.connectivity
                 tree, components = tree_of_graph(points, self.linkage, graph)
-            cutter, threshold = Cutter(tree), self.distance_threshold
+            cutter, threshold = Cutter(tree, by_heap=True), self.distance_threshold
             labels = cutter.into(self.n_clusters or 1) if threshold is None else cutter.below(threshold)
             self._rows, self.labels_ = points.kept(), deliver(labels, points.home)
         self.linkage_matrix_, self.children_, self.distances_ = tree, tree[:, :2].astype(np.intp), tree[:, 2].copy()

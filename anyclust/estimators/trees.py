@@ -1,8 +1,10 @@
 """SciPy's functions for hierarchies."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import ClusterWarning, optimal_leaf_ordering
 
 from anyclust.algorithms.distances import Points, metric_name, open_points
 from anyclust.algorithms.hierarchy.build import check_metric, tree_of_condensed, tree_of_points
@@ -77,8 +79,6 @@ def _is_vector(y: Any) -> bool:
 
 
 def _in_optimal_order(tree: HostArray, distances: HostArray) -> HostArray:
-    from scipy.cluster.hierarchy import optimal_leaf_ordering
-
     ordered: HostArray = optimal_leaf_ordering(tree, distances)
     return ordered
 
@@ -89,7 +89,10 @@ def warn_if_distances(points: Points) -> None:
         xp = block.space.xp
         is_hollow = not to_host(xp.any(xp.linalg.diagonal(block.values) != 0))
         if is_hollow and to_host(xp.all(block.values >= 0)) and is_symmetric(block, 1e-5 * points.largest):
-            warn("The rows look like a square matrix of distances. If they are, pass metric='precomputed'.")
+            warn(
+                "The rows look like a square matrix of distances. If they are, pass metric='precomputed'.",
+                ClusterWarning,
+            )
 
 
 def cut_tree(Z: Any, n_clusters: Any = None, height: Any = None) -> Array:
@@ -118,6 +121,7 @@ def cut_tree(Z: Any, n_clusters: Any = None, height: Any = None) -> Array:
         raise ValueError("Give n_clusters or height, not both.")
     tree = as_tree(Z)
     cutter, count = Cutter(tree), len(tree) + 1
+    cut: Callable[[Any], HostArray]
     if height is not None:
         cut, places = cutter.below, to_host(as_numbers(height, "height")).astype(float).ravel().tolist()
         if np.isnan(places).any():

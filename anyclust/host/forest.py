@@ -96,14 +96,13 @@ def highest_within(children: HostArray, heights: HostArray) -> HostArray:
 
 
 @sequential
-def flat_labels(children: HostArray, is_made: HostArray) -> HostArray:
-    """Label the rows when only some merges are made, numbering clusters by their first row."""
-    count = len(children) + 1
-    tops, numbers, found = np.arange(2 * count - 1), np.full(2 * count - 1, -1, np.int32), 0
+def flat_labels(children: HostArray, is_made: HostArray, numbers: HostArray) -> HostArray:
+    """Label the rows when only some merges are made. Clusters whose node has the number -1 count up by first row."""
+    count, found = len(children) + 1, 0
+    tops, labels = np.arange(2 * count - 1), np.empty(count, np.int32)
     for step in range(count - 2, -1, -1):
         if is_made[step]:
             tops[children[step, 0]] = tops[children[step, 1]] = tops[count + step]
-    labels = np.empty(count, np.int32)
     for row in range(count):
         if numbers[tops[row]] < 0:
             numbers[tops[row]], found = found, found + 1

@@ -61,12 +61,12 @@ def _fill(distances: HostArray, block: Block, points: HostArray, metric: Metric)
 def cluster_distances(block: Block, sizes: HostArray, metric: Metric) -> tuple[HostArray, HostArray]:
     """Measure each cluster against itself and the later ones, with the rows in order of cluster."""
     # NumPy sorts 16-bit keys by radix.
-    order = np.argsort(block.targets.astype(np.uint16) if len(sizes) < 1 << 16 else block.targets, stable=True)
+    order = np.argsort(np.asarray(block.targets, np.uint16 if len(sizes) < 1 << 16 else np.int32), stable=True)
     ends = np.concatenate([[0], sizes.cumsum()])
     starts = np.union1d(ends, np.arange(0, block.n, _PIECE_ROWS))
     first_pieces, real = starts.searchsorted(ends), result_dtype(block.values)
     job = DistanceSums(
-        points=np.require(block.values, real, "CA"),
+        points=np.require(block.values, real, ["C", "A"]),
         width=block.d,
         rooted=metric.is_rooted,
         order=np.concatenate([order, np.zeros(LANES)], dtype=np.int32, casting="unsafe"),

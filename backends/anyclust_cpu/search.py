@@ -55,9 +55,9 @@ def _run(job: Search, queries: Cloud, rows: HostArray, others: Cloud, metric: Me
         _screen(job, queries.block, others)
     elif job.count:
         # Building a tree costs as much as this many queries that measure every row.
-        is_worth_a_tree = job.count > 64 + 3000 // (job.width + 2) or others.block.memo.get(Tree)
+        is_worth_a_tree = job.count > 64 + 3000 // (job.width + 2) or others.block.memo.get(Tree) is not None
         # No box bounds a Gower distance, since a missing value could be anywhere.
-        _descend(job, queries.block, others, metric, bool(is_worth_a_tree) and metric.kind != GOWER)
+        _descend(job, queries.block, others, metric, is_worth_a_tree and metric.kind != GOWER)
 
 
 def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tree: bool) -> None:
@@ -76,7 +76,7 @@ def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tre
 
 def _in_tree_order(block: Block, rows: HostArray) -> HostArray:
     """Return the places in `rows`, so ordered that near rows come together."""
-    places = np.full(block.n, -1, np.int32)
+    places: HostArray = np.full(block.n, -1, np.int32)
     places[rows] = np.arange(len(rows), dtype=np.int32)
     places = places.take(tree_of(block).order[: block.n])
     return places if len(rows) == block.n else places[places >= 0]

@@ -184,6 +184,7 @@ def test_the_estimator_is_scikit_learns(method, has_graph):
     assert_allclose(model.distances_, expected.distances_, rtol=1e-9)
     assert_array_equal(model.children_, np.sort(expected.children_))
     assert adjusted_rand_score(model.labels_, expected.labels_) == 1
+    assert has_graph or (model.labels_ == expected.labels_).all()
     assert_array_equal(model.predict(X), model.labels_)
 
 
@@ -200,19 +201,19 @@ def test_a_complete_graph_changes_nothing_and_a_broken_one_is_mended(method):
 def test_thresholds_and_predictions_on_every_device(place):
     X = np.float32([[0], [1], [10], [12]])
     model = AgglomerativeClustering(None, linkage="single", distance_threshold=2).fit(place.put(X))
-    assert (place.get(model.labels_).tolist(), model.n_clusters_) == ([0, 0, 1, 2], 3)
-    assert place.get(pickle.loads(pickle.dumps(model)).predict(place.put(X[::-1] + 0.6))).tolist() == [2, 1, 0, 0]
+    assert (place.get(model.labels_).tolist(), model.n_clusters_) == ([0, 0, 2, 1], 3)
+    assert place.get(pickle.loads(pickle.dumps(model)).predict(place.put(X[::-1] + 0.6))).tolist() == [1, 2, 0, 0]
 
 
 def test_predictions_from_frames_and_distances():
     frame = pd.DataFrame({"kind": ["a", "a", "b", None], "size": [0, 1, 10, np.nan]})
     model = AgglomerativeClustering(3, metric="gower", linkage="average").fit(frame)
-    assert model.predict(pd.DataFrame({"kind": ["new", None], "size": [9, 9]})).tolist() == [1, 2]
+    assert model.predict(pd.DataFrame({"kind": ["new", None], "size": [9, 9]})).tolist() == model.labels_[2:].tolist()
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame[["size", "kind"]])
     X = np.array([[0], [1], [10]])
     model = AgglomerativeClustering(metric="precomputed", linkage="complete").fit(cdist(X, X))
-    assert model.predict(cdist([[8], [2]], X)).tolist() == [1, 0]
+    assert model.predict(cdist([[8], [2]], X)).tolist() == model.labels_[[2, 0]].tolist()
 
 
 def test_scikit_learns_checks():

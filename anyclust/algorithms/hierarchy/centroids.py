@@ -68,9 +68,8 @@ class _Clusters:
             left, places = np.flatnonzero(self._cores == 0), np.full(len(self._sizes) + 1, -1)
             places[left] = self._numbers[: self.count]
             self.nearest, self._cores = places.take(self.nearest[left]), self._cores[left]
-            self._centres, self._sizes, self._members, self.costs = (
-                part.take(left, axis=0) for part in (self._centres, self._sizes, self._members, self.costs)
-            )
+            self._centres, self._sizes = self._centres.take(left, axis=0), self._sizes[left]
+            self._members, self.costs = self._members[left], self.costs[left]
 
 
 def merge_reciprocal(block: Block) -> Edges:
@@ -93,7 +92,7 @@ def merge_closest(block: Block, method: str) -> Edges:
     clusters = _Clusters(block, method)
     clusters.merge_duplicates()
     while clusters.count > 1:
-        closest = clusters.costs.argmin(keepdims=True)
+        closest = clusters.costs.argmin(axis=0, keepdims=True)
         if clusters.nearest[closest] >= 0:
             clusters.merge(closest, clusters.nearest[closest])
             clusters.drop_gone(_MOST_GONE)
