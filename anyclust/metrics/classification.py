@@ -82,7 +82,7 @@ def confusion_matrix(
     if normalize is not None:
         check_choice("normalize", normalize, ("true", "pred", "all"))
     counts = class_counts(y_true, y_pred, sample_weight)
-    table = (counts if labels is None else _select(counts, labels)).dense()
+    table = (counts if labels is None else select_classes(counts, labels)).dense()
     if normalize is not None:
         totals = table.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
         table = table / np.where(totals == 0, 1, totals)
@@ -98,7 +98,8 @@ def _holds_integers(weights: Any) -> bool:
     return any(kind in str(dtype).lower() for kind in ("int", "bool"))
 
 
-def _select(counts: Counts, labels: object) -> Counts:
+def select_classes(counts: Counts, labels: object) -> Counts:
+    """Keep the cells of the listed classes, in that order, for `dense`. Labels become their old positions, or -1."""
     positions = positions_among(counts.firsts, labels)
     present = positions[positions >= 0]
     if len(np.unique(present)) < len(present):

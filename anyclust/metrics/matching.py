@@ -98,7 +98,7 @@ def _best_rival(lines: HostArray, amounts: HostArray) -> HostArray:
     is_best = amounts == best[lines]
     is_sole_best = is_best & (np.bincount(lines[is_best])[lines] == 1)
     np.maximum.at(second, lines[~is_sole_best], amounts[~is_sole_best])
-    return np.where(is_sole_best, second[lines], best[lines])
+    return np.asarray(np.where(is_sole_best, second[lines], best[lines]))
 
 
 def _solve(rows: HostArray, columns: HostArray, amounts: HostArray) -> tuple[HostArray, HostArray]:

@@ -30,7 +30,7 @@ def is_multilabel(y_true: object, y_pred: object) -> bool:
 def _is_matrix(labels: Any) -> bool:
     if isinstance(labels, list | tuple):
         return bool(labels) and np.size(labels[0]) > 1
-    shape = getattr(labels, "shape", ())
+    shape: tuple[int, ...] = getattr(labels, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 

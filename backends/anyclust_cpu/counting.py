@@ -50,27 +50,44 @@ def _sample(labels: HostArray) -> HostArray:
 
 
 def _defeats_hashing(labels: HostArray) -> bool:
-    """Many integers close together are quicker to look up by value, and floats that never repeat to sort."""
+    """Many integers close together are quicker to look up by value, and floats that seldom repeat to sort."""
     if labels.dtype.kind not in "iuf":
         return False
     sample = np.sort(_sample(labels))
-    if (sample[1:] == sample[:-1]).any():
+    if (sample[1:] == sample[:-1]).mean() > 0.5:
         return False
     return labels.dtype.kind == "f" or int(sample[-1]) - int(sample[0]) <= 2 * len(labels)
 
 
 def count_pairs(first: HostArray, second: HostArray, weights: HostArray | None) -> Counts:
-    if len(first) >= _FEW_ROWS and (down := _likely_range(first)) and (across := _likely_range(second)):
+    if len(first) < _FEW_ROWS:
+        return tally(number_on_host(first), number_on_host(second), weights)
+    if (down := _likely_range(first)) and (across := _likely_range(second)):
         table = _count_in_table(first, second, weights, down, across)
         if table is not None:
-            rows, columns = np.divmod(table[0], len(across))
-            return tally(_name(rows, down, first), _name(columns, across, second), table[1])
-    (firsts, rows), (seconds, columns) = number_labels(first), number_labels(second)
-    if len(first) >= _FEW_ROWS:
-        table = _count_in_table(rows, columns, weights, range(len(firsts)), range(len(seconds)))
-        if table is not None:
-            return Counts.from_cells(firsts, seconds, *table)
-    return tally((firsts, rows), (seconds, columns), weights)
+            offsets = table[0] // len(across)
+            firsts, rows = _name(offsets, down, first)
+            seconds, columns = _name(table[0] - offsets * len(across), across, second)
+            return Counts(firsts, seconds, rows, columns, table[1])
+    firsts, rows = number_labels(first)
+    if weights is None and len(firsts) <= 4 and second.dtype.kind == "f" and _defeats_hashing(second):
+        return _count_scores(firsts, rows, second)
+    seconds, columns = number_labels(second)
+    table = _count_in_table(rows, columns, weights, range(len(firsts)), range(len(seconds)))
+    return (
+        tally((firsts, rows), (seconds, columns), weights)
+        if table is None
+        else Counts.from_cells(firsts, seconds, *table)
+    )
+
+
+def _count_scores(firsts: HostArray, rows: HostArray, scores: HostArray) -> Counts:
+    """Sorting values is several times quicker than finding their order, so sort those of each class apart."""
+    runs = [np.unique(scores.compress(rows == row), return_counts=True) for row in range(len(firsts))]
+    values, amounts = (np.concatenate(parts) for parts in zip(*runs, strict=True))
+    # Asked for first places too, NumPy takes its stable sort, which merely merges sorted runs.
+    seconds, _, columns = np.unique(values, return_index=True, return_inverse=True)
+    return Counts(firsts, seconds, np.repeat(np.arange(len(firsts)), [len(run[0]) for run in runs]), columns, amounts)
 
 
 def _likely_range(labels: HostArray) -> range | None:

@@ -26,6 +26,7 @@ def columns(kind):
         "huge": (np.uint64(2**64 - 1) - other.astype(np.uint64), np.int64(-(2**63)) + other),
         "gappy": (few * 2**61, other * 1000),
         "floats": (np.where(other > 2, -1.0, 1.0) * few / 4, other),
+        "scores": (other > 2, rng.normal(size=N).round(3)),
         "many": (rng.permutation(N), rng.integers(0, 3000, N) * 2**40),
         "big-endian": (few.astype(">i8"), other),
     }[kind]
@@ -41,7 +42,7 @@ def as_dict(counts):
     "kind",
     [
         *("few", "small", "one row", "strided", "a label that a sample misses", "the ends of a type"),
-        *("huge", "gappy", "floats", "many", "big-endian"),
+        *("huge", "gappy", "floats", "scores", "many", "big-endian"),
     ],
 )
 def test_pairs_are_counted_as_a_dictionary_would(place, kind, is_weighted):

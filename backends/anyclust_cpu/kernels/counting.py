@@ -49,8 +49,8 @@ def _is_same(job: Numbering, item: Pointer, other: Pointer) -> bool:
 
 @compiled
 def _fill_slots(slots: Pointer, bits: int, digests: Pointer, found: int) -> None:
-    for slot in range(1 << bits):
-        slots[slot] = -1
+    for position in range(1 << bits):
+        slots[position] = -1
     for code in range(found):
         slot = np.int64(digests[code] >> np.uint64(64 - bits))
         while slots[slot] >= 0:
@@ -74,7 +74,8 @@ def number(job: Numbering, task: int, scratch: Pointer) -> None:
             slot = (slot + 1) & ((1 << bits) - 1)
             code = np.int64(slots[slot])
         if code < 0:
-            code, slots[slot], digests[found], entries[found] = found, found, digest, row - start
+            code = np.int64(found)
+            slots[slot], digests[code], entries[code] = code, digest, row - start
             found += 1
             if 4 * found > 1 << bits:
                 bits += 1
