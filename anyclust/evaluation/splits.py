@@ -1,0 +1,139 @@
+"""Splitting rows three ways."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.checks import Seed, check_flag, check_seed
+from anyclust.evaluation.indexing import count_rows, encode_on_host, is_stored, shuffled_by_class, take_rows
+from anyclust.metrics.crosstab import is_continuous
+
+_GROUP_SHUFFLES = 100
+
+
+def train_val_test_split(
+    *arrays: Any,
+    val_size: float = 0.2,
+    test_size: float = 0.2,
+    stratify: object = None,
+    groups: object = None,
+    shuffle: bool = True,
+    random_state: Seed = None,
+) -> list[Any]:
+    """Split rows into a set to fit on, a set to choose settings by, and a set to report on.
+
+    Parameters
+    ----------
+    *arrays : arrays, sparse matrices, frames, series or lists
+        All of one length. Each part keeps its input's type and device.
+    val_size, test_size : float or int, default=0.2
+        A share of the rows, or their number. The rest are for training.
+    stratify : array-like of shape (n,), optional
+        Classes, each of which is split in the same proportions. Where the sizes allow, every class
+        is in the training set, and one of three rows or more is in all three sets.
+    groups : array-like of shape (n,), optional
+        Rows of one group, such as a patient, stay in one set. The sizes are then approximate.
+    shuffle : bool, default=True
+        If False, the first rows are for training and the last for testing, as a time series needs.
+    random_state : int, Generator or RandomState, optional
+
+    Returns
+    -------
+    list
+        The training, validation and test part of each array in turn.
+
+    Examples
+    --------
+    >>> X, y = [[row] for row in range(100)], [0] * 90 + [1] * 10
+    >>> X_train, X_val, X_test, y_train, y_val, y_test = train_val_test_split(X, y, stratify=y, random_state=0)
+    >>> len(X_train), sum(y_train), sum(y_val), sum(y_test)
+    (60, 6, 2, 2)
+    """
+    if all(array is None for array in arrays):
+        raise ValueError("Pass at least one array to split.")
+    if (stratify is not None) + (groups is not None) + (not check_flag("shuffle", shuffle)) > 1:
+        raise ValueError("Choose one of stratify, groups and shuffle=False: each decides the split by itself.")
+    strata = None if stratify is None else _read_strata(stratify)
+    members = None if groups is None else encode_on_host(groups, "groups").codes
+    n = count_rows({f"array {at}": array for at, array in enumerate(arrays)} | {"stratify": strata, "groups": members})
+    sizes, rng = _part_sizes(n, val_size, test_size), check_seed(random_state)
+    if strata is not None:
+        parts = _shuffled_parts(_assign_by_class(strata, sizes, rng), rng)
+    elif members is not None:
+        parts = _shuffled_parts(_assign_by_group(members, sizes, rng), rng)
+    else:
+        parts = np.split(rng.permutation(n) if shuffle else np.arange(n), np.cumsum(sizes[:2]))
+    if any(map(is_stored, arrays)):
+        parts = [np.sort(part) for part in parts]
+    return [take_rows(array, part) for array in arrays for part in parts]
+
+
+def _read_strata(stratify: object) -> Any:
+    classes, codes = encode_on_host(stratify, "stratify")
+    if is_continuous(classes):
+        raise ValueError("stratify has continuous values. Pass classes, such as the quantile that each value is in.")
+    return codes
+
+
+def _part_sizes(n: int, val_size: object, test_size: object) -> HostArray:
+    val, test = _as_rows("val_size", val_size, n), _as_rows("test_size", test_size, n)
+    if val + test >= n:
+        raise ValueError(
+            f"val_size={val_size} and test_size={test_size} take {val + test} of {n} rows, and leave none for training."
+        )
+    return np.array([n - val - test, val, test])
+
+
+def _as_rows(name: str, size: object, n: int) -> int:
+    if isinstance(size, Integral) and not isinstance(size, bool) and int(size) >= 1:
+        return int(size)
+    if isinstance(size, Real) and 0 < float(size) < 1:
+        return max(1, round(float(size) * n))
+    raise ValueError(f"{name} must be a share between 0 and 1, or a number of rows of at least 1, not {size!r}.")
+
+
+def _shuffled_parts(assigned: HostArray, rng: np.random.Generator) -> list[HostArray]:
+    return [rng.permutation(np.flatnonzero(assigned == part)) for part in range(3)]
+
+
+def _assign_by_class(codes: HostArray, sizes: HostArray, rng: np.random.Generator) -> HostArray:
+    rows, members = shuffled_by_class(codes, rng)
+    held = _apportion(int(sizes[1:].sum()), members, 2 * (members >= 3), members - 1, rng)
+    test = _apportion(int(sizes[2]), held, 1 * (held >= 2), held - (held >= 2), rng)
+    shares = np.stack([members - held, held - test, test], axis=1)
+    assigned = np.empty(len(codes), np.int8)
+    assigned[rows] = np.repeat(np.tile(np.arange(3, dtype=np.int8), len(members)), shares.ravel())
+    return assigned
+
+
+def _apportion(total: int, sizes: HostArray, least: HostArray, most: HostArray, rng: np.random.Generator) -> HostArray:
+    """Take `total` rows in proportion to `sizes`, within bounds if that can be done. Ties are settled at random."""
+    least, most = least if least.sum() <= total else 0 * least, most if most.sum() >= total else sizes
+    quotas = sizes * (total / sizes.sum())
+    taken = np.clip(np.floor(quotas).astype(np.int64), least, most)
+    while short := total - int(taken.sum()):
+        step = 1 if short > 0 else -1
+        movable = rng.permutation(np.flatnonzero(taken != (most if short > 0 else least)))
+        taken[movable[np.argsort(step * (taken - quotas)[movable], stable=True)[: abs(short)]]] += step
+    return np.asarray(taken)
+
+
+def _assign_by_group(codes: HostArray, sizes: HostArray, rng: np.random.Generator) -> HostArray:
+    """Cut a shuffled line of groups in three. Large groups may spoil the sizes, so shuffle until those are close."""
+    members = np.bincount(codes)
+    if len(members) < 3:
+        raise ValueError(f"groups has {len(members)} distinct value(s), and each of the three sets needs its own.")
+    least_error, assigned = np.inf, np.empty(len(members), np.int8)
+    for _ in range(_GROUP_SHUFFLES):
+        order = rng.permutation(len(members))
+        ends = np.cumsum(members[order])
+        first = int(np.argmin(np.abs(ends[:-2] - sizes[0])))
+        second = first + 1 + int(np.argmin(np.abs(ends[first + 1 : -1] - sizes[:2].sum())))
+        error = np.abs(np.diff(ends[[first, second, -1]], prepend=0) / sizes - 1).max()
+        if error < least_error:
+            least_error, assigned[order] = error, np.searchsorted([first, second], np.arange(len(members)))
+        if error < 0.05:
+            break
+    return np.asarray(assigned[codes])
