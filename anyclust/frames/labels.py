@@ -31,10 +31,15 @@ def read_labels(labels: Any, name: str) -> Array | Encoded:
     """Return an array of real numbers as it is, with one dimension and unchecked. Encode anything else."""
     if library_of(labels) in ("pandas", "polars"):
         return _read_series(labels, name)
+    array = as_label_array(labels, name)
+    return array if _is_real(array) else _encode_array(array, name)
+
+
+def as_label_array(labels: object, name: str) -> Array:
+    """Return a 1-d array, with no copy of one that is already an array. Its values are not read."""
     array = _as_array(labels, name)
     _check_shape(tuple(array.shape), name)
-    array = array if array.ndim == 1 else array[:, 0]
-    return array if _is_real(array) else _encode_array(array, name)
+    return array if array.ndim == 1 else array[:, 0]
 
 
 def _is_real(array: Array) -> bool:

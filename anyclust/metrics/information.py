@@ -9,7 +9,7 @@ import numpy as np
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.checks import check_choice, check_non_negative
 from anyclust.core.counts import Counts
-from anyclust.core.inputs import as_matrix
+from anyclust.core.inputs import as_matrix, as_numbers
 from anyclust.metrics.agreement import count_clusterings
 from anyclust.metrics.chance import expected_information, information_terms
 
@@ -64,7 +64,7 @@ def _read_contingency(contingency: Any) -> Counts:
 
         rows, columns, amounts = find(contingency)
     else:
-        table = to_host(as_matrix(contingency, "contingency"))
+        table = to_host(as_matrix(as_numbers(contingency, "contingency"), "contingency"))
         rows, columns = np.nonzero(table)
         amounts = table[rows, columns]
     if not np.all((amounts > 0) & np.isfinite(amounts)):

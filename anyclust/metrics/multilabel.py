@@ -66,7 +66,7 @@ class Indicators(NamedTuple):
 def _as_indicator(labels: object, name: str) -> Any:
     from scipy.sparse import csr_array
 
-    matrix = csr_array(labels if hasattr(labels, "tocsr") else to_host(as_matrix(labels, name)))
+    matrix = csr_array(labels if hasattr(labels, "tocsr") else to_host(as_matrix(as_numbers(labels, name), name)))
     if not ((matrix.data == 0) | (matrix.data == 1)).all():
         raise ValueError(f"{name} is a matrix, so it must hold only 0 and 1, with a column for each label.")
     return matrix.astype(bool)
