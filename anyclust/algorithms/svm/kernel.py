@@ -1,0 +1,186 @@
+"""Fitting a kernel machine: one two-class problem for each pair of classes."""
+
+import math
+from collections.abc import Iterable
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.algorithms.faults import explain_non_finite
+
+from anyclust.algorithms.svm.classes import class_weights, require_two_classes
+from anyclust.algorithms.svm.decisions import Expansion, pairs_of
+from anyclust.algorithms.svm.framing import float32_error, frame_kernel, may_use_float32, typical_row
+from anyclust.algorithms.svm.matrices import Computed, Given, matrix_of
+from anyclust.algorithms.svm.options import KernelOptions
+from anyclust.algorithms.svm.working_sets import WORKING_ROWS, Solution, WorkingSets
+from anyclust.core.arrays import HOST, HostArray, squared_lengths, to_host
+from anyclust.core.block import Block
+from anyclust.core.config import settings
+from anyclust.core.inputs import check_finite
+from anyclust.core.memory import require_memory
+from anyclust.core.similarity import LINEAR, Similarity
+from anyclust.core.tiling import tiles
+from anyclust.host import smo
+
+from anyclust.rows import ResidentRows
+
+_SMALL_ROWS = 1024  # up to which the whole matrix is made at once
+_SMALL_WORK = 200_000_000  # rows visited in one call to the host, which cannot be interrupted
+_STEPS_PER_ROW, _LEAST_STEPS = 100, 10_000_000
+
+
+class KernelFit(NamedTuple):
+    """In each pair, the earlier class is the positive one. The arrays are on the host."""
+
+    support: HostArray  # (m,) in order of class
+    counts: HostArray  # (k,)
+    coefs: HostArray  # (k - 1, m): a vector's coefficient against each other class
+    intercepts: HostArray  # (pairs,)
+    steps: HostArray  # (pairs,)
+    class_weight: HostArray
+    gamma: float
+    limit: int
+    is_converged: bool
+
+
+class _Problem(NamedTuple):
+    block: Block
+    order: HostArray  # the rows that have weight, by class
+    starts: HostArray  # (k + 1,) of the classes in `order`
+    caps: HostArray  # the most that each coefficient may be, in that order
+    limit: int
+
+
+class _Progress(NamedTuple):
+    coefs: HostArray  # (k - 1, len(order))
+    results: HostArray  # (3, pairs): intercept, steps and gap
+
+
+def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions) -> KernelFit:
+    """`block.targets` numbers the `classes`. For a precomputed or callable kernel, `block` is its matrix."""
+    codes, count = to_host(block.targets), len(classes)
+    require_memory(block.space.wide, (count - 1) * block.n, "float64", what=f"A machine of {count:,} classes")
+    weights = class_weights(options.class_weight, classes, np.bincount(codes, minlength=count))
+    problem = _pose(block, codes, weights, options)
+    gamma, kernel, squares = _choose_kernel(block, options)
+    progress = _Progress(np.zeros((count - 1, len(problem.order))), np.full((3, math.comb(count, 2)), math.inf))
+    if len(problem.order) <= _SMALL_ROWS:
+        _solve_together(problem, kernel, options.tol, progress)
+    _solve_in_turn(problem, kernel, squares, options, progress)
+    is_support = progress.coefs.any(axis=0)
+    support, (intercepts, steps, gaps) = problem.order[is_support], progress.results
+    counts, coefs = np.bincount(codes[support], minlength=count), np.ascontiguousarray(progress.coefs[:, is_support])
+    if kernel is not None and kernel.form == LINEAR:
+        normals = Expansion(counts, coefs, intercepts).normals(HOST.put(block.take(support).values, "float64"))
+        intercepts -= normals @ to_host(kernel.origin)
+    _settle_absent(intercepts, np.diff(problem.starts) > 0)
+    if not (np.isfinite(coefs).all() and np.isfinite(intercepts).all()):
+        raise _overflow()
+    is_converged = bool((gaps < options.tol).all())
+    return KernelFit(support, counts, coefs, intercepts, steps, weights, gamma, problem.limit, is_converged)
+
+
+def _pose(block: Block, codes: HostArray, weights: HostArray, options: KernelOptions) -> _Problem:
+    shares = weights[codes] if block.weights is None else weights[codes] * to_host(block.weights)
+    order = np.flatnonzero(shares)
+    order = order[np.argsort(codes[order], stable=True)]
+    sizes = np.bincount(codes[order], minlength=len(weights))
+    require_two_classes(sizes)
+    limit = options.max_iter if options.max_iter >= 0 else max(_LEAST_STEPS, _STEPS_PER_ROW * block.n)
+    return _Problem(block, order, np.concatenate([[0], np.cumsum(sizes)]), options.C * shares[order], limit)
+
+
+def _choose_kernel(block: Block, options: KernelOptions) -> tuple[float, Similarity | None, HostArray]:
+    """Return gamma, the kernel, and the rows' squared lengths in its frame."""
+    if options.is_given:
+        if block.n != block.d:
+            raise ValueError(f"A precomputed kernel must be a square matrix, but X is {block.n} x {block.d}.")
+        check_finite(block.values, "The kernel matrix")
+        return 0.0, None, np.empty(0)
+    gamma = options.gamma
+    if isinstance(gamma, str):
+        variance = _variance(block) if gamma == "scale" else 1.0
+        gamma = 1 / (block.d * variance) if variance else 1.0
+    kernel, squares = frame_kernel(block, options.kernel, gamma, options.coef0, options.degree)
+    if not np.isfinite(squares := to_host(squares)).all():
+        raise _overflow(block)
+    return gamma, kernel, squares
+
+
+def _variance(block: Block) -> float:
+    """Return the variance of all cells together."""
+    wide = block.space.wide
+    xp = wide.xp
+    about, sums, squares = xp.mean(typical_row(block)), wide.full((), 0.0), wide.full((), 0.0)
+    for _, tile in tiles(block, 32 * block.d):
+        gaps = tile.exact() - about
+        sums, squares = sums + xp.sum(gaps), squares + xp.sum(squared_lengths(gaps))
+    mean, square = wide.read(sums / (block.n * block.d), squares / (block.n * block.d))
+    if not math.isfinite(square):
+        raise _overflow(block)
+    if square < 1e-300 and wide.read(xp.max(xp.abs(gaps)))[0] > 0:
+        raise ValueError("Squared distances underflow: the values of X are too small. Multiply by a constant.")
+    return max(square - mean * mean, 0.0)
+
+
+def _overflow(block: Block | None = None) -> ValueError:
+    if block is not None and "overflow" not in str(error := explain_non_finite(ResidentRows(block))):
+        return error
+    return ValueError(
+        "The dual coefficients or intercepts are not finite, because the kernel overflows. "
+        "Scale X, or lower C, gamma or degree."
+    )
+
+
+def _solve_together(problem: _Problem, kernel: Similarity | None, tol: float, progress: _Progress) -> None:
+    """Give every pair a brief try, in one call. That finishes most small fits."""
+    block, order = problem.block, problem.order
+    matrix = Given(block, np.arange(block.n)) if kernel is None else Computed(block, kernel)
+    limit = min(problem.limit, _SMALL_WORK // (len(order) * len(progress.coefs)))
+    smo.solve_pairs(matrix.square(order), problem.starts, problem.caps, tol, limit, *progress)
+
+
+def _solve_in_turn(
+    problem: _Problem, kernel: Similarity | None, squares: HostArray, options: KernelOptions, progress: _Progress
+) -> None:
+    block, order, starts, caps, limit = problem
+    is_open = ~(progress.results[2] < options.tol)
+    if not is_open.any():
+        return
+    budget = int(min(options.cache_size * 2**20, settings().memory or math.inf))
+    pairs = list(combinations(range(len(starts) - 1), 2))
+    if kernel is not None and may_use_float32(block, kernel):
+        kernel = kernel._replace(real="float32")
+
+    def solve(places: HostArray, signs: HostArray) -> Solution:
+        matrices = partial(matrix_of, block, kernel=kernel, budget=budget, least_rows=WORKING_ROWS)
+        return WorkingSets(matrices, options.tol, limit, options.shrinking).solve(order[places], signs, caps[places])
+
+    for pair in counted(np.flatnonzero(is_open), options.verbose):
+        a, b = pairs[pair]
+        places = np.concatenate([np.arange(starts[a], starts[a + 1]), np.arange(starts[b], starts[b + 1])])
+        is_first = places < starts[a + 1]
+        solution = solve(places, np.where(is_first, 1.0, -1.0))
+        if kernel and kernel.real == "float32" and float32_error(solution.coefs, squares[order[places]], block.d) > options.tol:
+            kernel = kernel._replace(real="float64")
+            solution = solve(places, np.where(is_first, 1.0, -1.0))
+        progress.coefs[np.where(is_first, b - 1, a), places], progress.results[:, pair] = solution.coefs, solution[1:]
+
+
+def counted(pairs: HostArray, verbose: int) -> Iterable[int]:
+    if not verbose:
+        return pairs
+    from tqdm.auto import tqdm
+
+    shown: Iterable[int] = tqdm(pairs, desc="SVC", unit=" pairs")
+    return shown
+
+
+def _settle_absent(intercepts: HostArray, is_present: HostArray) -> None:
+    """Make a class that has no weight lose to every other."""
+    if not is_present.all():
+        first, second = (is_present[side] for side in pairs_of(len(is_present)))
+        np.copyto(intercepts, first * 1.0 - second, where=~(first & second))

@@ -1,0 +1,111 @@
+"""Fitting a linear machine, each class against the rest, by passes over the rows."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.iterate import Monitor, iterate, monitored
+from anyclust.algorithms.svm.classes import class_weights, require_two_classes
+from anyclust.algorithms.svm.framing import typical_row
+from anyclust.algorithms.svm.newton import Descent, Newton
+from anyclust.algorithms.svm.options import LinearOptions
+from anyclust.algorithms.svm.penalties import Lasso, Ridge
+from anyclust.algorithms.svm.span import Span, is_worth_spanning
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.block import Block
+from anyclust.core.config import settings
+from anyclust.core.statistics import Total
+from anyclust.rows import ResidentRows, Rows
+
+_MOST_FULL_COLUMNS = 1536  # beyond which a step is found by conjugate gradients
+_MOST_LASSO_COLUMNS = 4096
+_CURVATURE_BYTES = 128 << 20
+_SAMPLE_SHARE, _SAMPLE_CELLS, _SAMPLE_TOL, _SAMPLE_STEPS = 8, 1 << 23, 0.03, 30
+
+
+class LinearFit(NamedTuple):
+    planes: HostArray  # (k, d + 1): weights, then the intercept
+    iterations: int
+    is_converged: bool
+
+
+@dataclass
+class _Progress:
+    start: int
+    phase: str
+    iteration: int
+    objective: float
+    weights: HostArray
+
+
+def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -> LinearFit:
+    """Each block's `targets` numbers the `classes`."""
+    table = _costs(rows, classes, options)
+    if options.penalty == "l1" and rows.d > _MOST_LASSO_COLUMNS:
+        raise ValueError(f"penalty='l1' takes at most {_MOST_LASSO_COLUMNS} columns, and X has {rows.d}. Use 'l2'.")
+    with monitored("LinearSVC", options.verbose, None) as monitor:
+        if options.penalty == "l1" or not is_worth_spanning(rows):
+            return _fit_planes(rows, table, options, monitor)
+        span = Span(rows)
+        fit = _fit_planes(span.rows, table, options, monitor)
+        return fit._replace(planes=span.planes(fit.planes, options.fit_intercept))
+
+
+def _costs(rows: Rows, classes: HostArray, options: LinearOptions) -> HostArray:
+    """Return the table of `Newton`. As in liblinear, of several classes the rest have no class weight."""
+    count, weights = len(classes), np.ones(len(classes))
+    if rows.is_weighted or options.class_weight is not None:
+        totals = rows.reduce(lambda block: _class_totals(block, count)).amount
+        weights = class_weights(options.class_weight, classes, totals)
+        require_two_classes(totals * weights)
+    costs = options.C * weights
+    if count == 2:
+        return np.array([[1], [costs[1]], [costs[0]]])
+    return np.stack([np.arange(count), costs, np.full(count, options.C)])
+
+
+def _class_totals(block: Block, count: int) -> Total:
+    return Total(np.bincount(to_host(block.targets), None if block.weights is None else to_host(block.weights), count))
+
+
+def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: Monitor) -> LinearFit:
+    size = min(rows.n // _SAMPLE_SHARE, _SAMPLE_CELLS // rows.d)
+    is_sampled = size >= max(500, 4 * rows.d) and options.max_iter > 0
+    # The sample only gives a start, so its seed is no parameter.
+    picks = np.random.default_rng(0).choice(rows.n, size, replace=False) if is_sampled else None
+    sample = rows.take(np.arange(0, rows.n, -(-rows.n // 9)) if picks is None else np.sort(picks))
+    origin, is_lasso = to_host(typical_row(sample)), options.penalty == "l1"
+    penalty = (Lasso if is_lasso else Ridge)(origin, options.intercept_scaling if options.fit_intercept else 0.0)
+    ceiling, is_full = 1 if options.loss == "hinge" else math.inf, is_lasso or rows.d <= _MOST_FULL_COLUMNS
+    together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + is_full)), 1)
+    fits = []
+    for first in range(0, table.shape[1], together):
+        newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, is_full)
+        fits.append(_descend(newton, sample if is_sampled else None, options.max_iter, monitor))
+    planes = np.concatenate([fit.planes for fit in fits])
+    planes[:, -1] *= penalty.scaling
+    if not np.isfinite(planes).all():
+        raise explain_non_finite(rows)
+    return LinearFit(planes, max(fit.iterations for fit in fits), all(fit.is_converged for fit in fits))
+
+
+def _descend(newton: Newton, sample: Block | None, max_iter: int, monitor: Monitor) -> LinearFit:
+    count, made = newton.table.shape[1], 0
+    weights, softness = np.zeros((count, newton.rows.d + 1)), np.full(count, 2.0 if newton.ceiling == 1 else 0.5)
+    if sample is not None:
+        # From a start that is nearly right, few passes are needed, and few rows add to the curvature.
+        rough = replace(newton, rows=ResidentRows(sample), tol=_SAMPLE_TOL)
+        with suppress(ValueError):  # A bad value is found again among all rows, where its place is known.
+            weights, softness = iterate(rough.step, rough.start(weights, softness), _SAMPLE_STEPS, lambda *_: False)[:2]
+
+    def observe(iteration: int, state: Descent) -> bool:
+        nonlocal made
+        made = iteration
+        return monitor.report(_Progress, "Newton", iteration, state.objectives.sum(), lambda: state.weights)
+
+    state = iterate(newton.step, newton.start(weights, softness), max_iter, observe)
+    return LinearFit(state.weights, made, state.is_done)

@@ -1,0 +1,117 @@
+"""The parameters of support vector machines: their defaults and checks."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from anyclust.algorithms.iterate import check_watching
+from anyclust.core.checks import (
+    ParameterTypeError,
+    Seed,
+    check_choice,
+    check_flag,
+    check_integer,
+    check_non_negative,
+    check_seed,
+    is_auto,
+)
+from anyclust.core.similarity import FORMS
+
+ClassWeight = Mapping[Any, float] | str | None
+
+
+def _check_finite(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ParameterTypeError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def _check_positive(name: str, value: object) -> float:
+    if not (number := _check_finite(name, value)) > 0:
+        raise ValueError(f"{name} must be above 0, not {value}.")
+    return number
+
+
+@dataclass
+class _Options:
+    C: float = 1.0
+    class_weight: ClassWeight = None
+    verbose: int = 0
+    random_state: Seed = None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                check_non_negative(f"class_weight[{label!r}]", weight)
+        elif self.class_weight is not None and not (type(self.class_weight) is str and self.class_weight == "balanced"):
+            raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}.")
+        check_watching(self.verbose, None)
+        # No result depends on the seed, so a generator is not drawn from.
+        if self.random_state is not None and not hasattr(self.random_state, "standard_normal"):
+            check_seed(self.random_state)
+
+
+@dataclass
+class KernelOptions(_Options):
+    kernel: Any = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    shrinking: bool = True
+    tol: float = 1e-3
+    cache_size: float = 200
+    max_iter: int = -1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.C = math.inf if isinstance(self.C, Real) and math.inf == self.C else _check_positive("C", self.C)
+        if not callable(self.kernel):
+            check_choice("kernel", self.kernel, (*FORMS, "precomputed"))
+        if isinstance(self.gamma, str):
+            check_choice("gamma", self.gamma, ("scale", "auto"))
+        else:
+            self.gamma = check_non_negative("gamma", self.gamma)
+        self.degree = check_integer("degree", self.degree, least=0)
+        self.coef0 = _check_finite("coef0", self.coef0)
+        self.shrinking = check_flag("shrinking", self.shrinking)
+        self.tol = _check_positive("tol", self.tol)
+        self.cache_size = _check_positive("cache_size", self.cache_size)
+        self.max_iter = check_integer("max_iter", self.max_iter, least=-1)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the solver is handed the kernel matrix."""
+        return callable(self.kernel) or self.kernel == "precomputed"
+
+
+@dataclass
+class LinearOptions(_Options):
+    penalty: str = "l2"
+    loss: str = "squared_hinge"
+    dual: bool | str = "auto"
+    tol: float = 1e-4
+    multi_class: str = "ovr"
+    fit_intercept: bool = True
+    intercept_scaling: float = 1
+    max_iter: int = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.C, self.tol = _check_positive("C", self.C), _check_positive("tol", self.tol)
+        self.fit_intercept = check_flag("fit_intercept", self.fit_intercept)
+        if self.fit_intercept:
+            self.intercept_scaling = _check_positive("intercept_scaling", self.intercept_scaling)
+        self.max_iter = check_integer("max_iter", self.max_iter, least=0)
+        check_choice("penalty", self.penalty, ("l1", "l2"))
+        check_choice("loss", self.loss, ("hinge", "squared_hinge"))
+        if not is_auto(self.dual):
+            check_flag("dual", self.dual)
+        if check_choice("multi_class", self.multi_class, ("ovr", "crammer_singer")) != "ovr":
+            raise ValueError("multi_class='crammer_singer' is not supported. Use 'ovr', or SVC(kernel='linear').")
+        if self.penalty == "l1" and self.loss == "hinge":
+            raise ValueError(
+                f"Unsupported set of arguments: penalty='l1', loss='hinge', dual={self.dual}. "
+                "Use loss='squared_hinge' or penalty='l2'."
+            )

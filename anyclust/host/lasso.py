@@ -1,0 +1,18 @@
+"""Coordinate descent on a quadratic with an L1 penalty."""
+
+from anyclust.core.arrays import HostArray
+from anyclust.host.compiled import sequential
+
+
+@sequential
+def sweep(curvature: HostArray, gradient: HostArray, weights: HostArray, sweeps: int) -> None:
+    """Lower the quadratic plus the sum of |weights|. `gradient` is the quadratic's, and follows the weights."""
+    for _ in range(sweeps):
+        for column in range(len(weights)):
+            line, bend = curvature[column], curvature[column, column]
+            free = weights[column] * bend - gradient[column]
+            target = (max(free - 1, 0.0) + min(free + 1, 0.0)) / bend
+            step, weights[column] = target - weights[column], target
+            if step != 0:
+                for other in range(len(weights)):
+                    gradient[other] += step * line[other]

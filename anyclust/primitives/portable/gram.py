@@ -1,0 +1,54 @@
+"""Kernel values, from a matrix product for each tile of rows."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from anyclust.core.arrays import Array, HostArray
+from anyclust.core.block import Block
+from anyclust.core.similarity import POLYNOMIAL, RBF, SIGMOID, Points, Similarity
+from anyclust.core.tiling import tile_rows, tiles
+from anyclust.primitives.portable import distances
+
+
+def _values(block: Block, points: Points, kernel: Similarity) -> Iterator[tuple[slice, Array]]:
+    """Yield each tile's (m, rows) kernel values, in float64."""
+    wide = block.space.wide
+    xp = wide.xp
+    for rows, tile in tiles(block, 8 * max(points.values.shape[0], block.d)):
+        framed = kernel.framed(tile.values)
+        if kernel.by_differences:
+            values = xp.exp(-distances.pairwise(Block(framed.values), points.values, "float64", False).T)
+        else:
+            values = wide.put(points.values @ framed.values.T, "float64")
+            if kernel.form == RBF:
+                values = xp.exp(2 * values - points.squares[:, None] - framed.squares)
+            elif kernel.form == POLYNOMIAL:
+                values = (values + kernel.coef0) ** kernel.degree
+            elif kernel.form == SIGMOID:
+                values = xp.tanh(values + kernel.coef0)
+        yield rows, values + 0 * framed.squares
+
+
+def gram(block: Block, points: Points, kernel: Similarity) -> Array:
+    wide = block.space.wide
+    result = wide.full((points.values.shape[0], block.n), 0.0, kernel.real)
+    for rows, values in _values(block, points, kernel):
+        result[:, rows] = wide.put(values, kernel.real)
+    return result
+
+
+def expand(block: Block, points: Points, kernel: Similarity, factors: Array, starts: HostArray) -> Array:
+    result = block.space.wide.full((len(starts) - 1, factors.shape[0], block.n), 0.0)
+    for rows, values in _values(block, points, kernel):
+        for group, (start, stop) in enumerate(pairwise(starts.tolist())):
+            if start < stop:
+                result[group, :, rows] = factors[:, start:stop] @ values[start:stop, :]
+    return result
+
+
+def combine(block: Block, chosen: HostArray, factors: Array) -> Array:
+    total, step = block.space.wide.full(block.d, 0.0), tile_rows(block, 8 * block.d)
+    for start in range(0, len(chosen), step):
+        part = slice(start, min(start + step, len(chosen)))
+        total += factors[part] @ block.take(chosen[part]).exact()
+    return total
