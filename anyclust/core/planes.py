@@ -6,8 +6,6 @@ from typing import NamedTuple
 from anyclust.core.arrays import Array, HostArray
 
 
-
-
 class Hinges(NamedTuple):
     """k losses, each of one class against the rest. The arrays are float64, on the host.
 

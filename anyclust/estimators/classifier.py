@@ -38,7 +38,9 @@ class Classifier(ClassifierMixin, Estimator):
             raise ValueError(f"y holds only 1 class, {encoded.classes.tolist()[0]!r}. At least two are needed.")
         return encoded
 
-    def _labels(self, X: Any, rows: Rows, decide: Decide, outputs: int, choose: Callable[[Array, Space], Array]) -> Array:
+    def _labels(
+        self, X: Any, rows: Rows, decide: Decide, outputs: int, choose: Callable[[Array, Space], Array]
+    ) -> Array:
         """Return the classes whose numbers `choose` gives. Only NumPy holds labels that are not numbers."""
         classes = self.classes_
         labels = per_row(rows, decide, outputs, lambda values, wide: labels_of(choose(values, wide), classes, wide))

@@ -108,13 +108,13 @@ def extremes(state: HostArray) -> tuple[float, float, float]:
 
 @sequential
 def violations(state: HostArray, top: float, bottom: float) -> HostArray:
-    """Return two lines of keys, for rising and for falling. They are greatest for the worst rows, and 0 for sound ones."""
+    """Return two lines of keys, for rising and for falling: greatest for the worst rows, negative for sound ones."""
     keys = np.empty((2, state.shape[1]), np.int64)
     coefs, residuals, low, high = state[0], state[1], state[2], state[3]
     for row in range(len(coefs)):
         tag, above, below = row * _SCRAMBLE & _WORD, residuals[row] - bottom, top - residuals[row]
-        keys[0, row] = _ordered(above) & ~_WORD | tag if (coefs[row] < high[row]) & (above > 0) else 0
-        keys[1, row] = _ordered(below) & ~_WORD | tag if (coefs[row] > low[row]) & (below > 0) else 0
+        keys[0, row] = _ordered(above) & ~_WORD | tag if (coefs[row] < high[row]) & (above > 0) else ~tag
+        keys[1, row] = _ordered(below) & ~_WORD | tag if (coefs[row] > low[row]) & (below > 0) else ~tag
     return keys
 
 
@@ -124,7 +124,7 @@ def renew(keys: HostArray, previous: HostArray, state: HostArray, size: int) -> 
     chosen, is_chosen, count = np.empty(size, np.int64), np.zeros(state.shape[1], np.bool_), 0
     for key in keys:
         row = (key & _WORD) * _UNSCRAMBLE & _WORD
-        if key and not is_chosen[row]:
+        if key >= 0 and not is_chosen[row]:
             chosen[count], is_chosen[row], count = row, True, count + 1
     for row in previous:
         if count < size and not is_chosen[row] and state[2, row] < state[0, row] < state[3, row]:

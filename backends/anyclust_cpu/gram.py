@@ -50,7 +50,12 @@ def _run(block: Block, points: Points, kernel: Similarity, job: Gram) -> None:
     lanes, row_bytes = _lanes(kernel), block.d * points.values.itemsize
     job.source, job.origin, job.scale = describe(block), contiguous(kernel.origin), kernel.scale
     job.count, job.points, job.squares = len(points.values), contiguous(points.values), contiguous(points.squares)
-    job.form, job.coef0, job.degree, job.by_differences = kernel.form, kernel.coef0, kernel.degree, kernel.by_differences
+    job.form, job.coef0, job.degree, job.by_differences = (
+        kernel.form,
+        kernel.coef0,
+        kernel.degree,
+        kernel.by_differences,
+    )
     job.task_rows = max(min(_TASK_BYTES // row_bytes, _MOST_TASK_ROWS) // lanes, 1) * lanes
     packed, padded = block.memo.get(_Packed), round_up(block.n, lanes)
     if packed is not None and packed.kernel is kernel:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.faults import explain_non_finite
-
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
 from anyclust.algorithms.svm.decisions import Expansion, pairs_of
 from anyclust.algorithms.svm.framing import float32_error, frame_kernel, may_use_float32, typical_row
@@ -24,7 +23,6 @@ from anyclust.core.memory import require_memory
 from anyclust.core.similarity import LINEAR, Similarity
 from anyclust.core.tiling import tiles
 from anyclust.host import smo
-
 from anyclust.rows import ResidentRows
 
 _SMALL_ROWS = 1024  # up to which the whole matrix is made at once
@@ -157,14 +155,18 @@ def _solve_in_turn(
 
     def solve(places: HostArray, signs: HostArray) -> Solution:
         matrices = partial(matrix_of, block, kernel=kernel, budget=budget, least_rows=WORKING_ROWS)
-        return WorkingSets(matrices, options.tol, limit, options.shrinking).solve(order[places], signs, caps[places])
+        return WorkingSets(matrices, limit, options.shrinking).solve(order[places], signs, caps[places], options.tol)
 
     for pair in counted(np.flatnonzero(is_open), options.verbose):
         a, b = pairs[pair]
         places = np.concatenate([np.arange(starts[a], starts[a + 1]), np.arange(starts[b], starts[b + 1])])
         is_first = places < starts[a + 1]
         solution = solve(places, np.where(is_first, 1.0, -1.0))
-        if kernel and kernel.real == "float32" and float32_error(solution.coefs, squares[order[places]], block.d) > options.tol:
+        if (
+            kernel
+            and kernel.real == "float32"
+            and float32_error(solution.coefs, squares[order[places]], block.d) > options.tol
+        ):
             kernel = kernel._replace(real="float64")
             solution = solve(places, np.where(is_first, 1.0, -1.0))
         progress.coefs[np.where(is_first, b - 1, a), places], progress.results[:, pair] = solution.coefs, solution[1:]

@@ -11,7 +11,7 @@ from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
 from anyclust.algorithms.svm.framing import typical_row
-from anyclust.algorithms.svm.newton import Descent, Newton
+from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
 from anyclust.algorithms.svm.penalties import Lasso, Ridge
 from anyclust.algorithms.svm.span import Span, is_worth_spanning
@@ -24,7 +24,8 @@ from anyclust.rows import ResidentRows, Rows
 _MOST_FULL_COLUMNS = 1536  # beyond which a step is found by conjugate gradients
 _MOST_LASSO_COLUMNS = 4096
 _CURVATURE_BYTES = 128 << 20
-_SAMPLE_SHARE, _SAMPLE_CELLS, _SAMPLE_TOL, _SAMPLE_STEPS = 8, 1 << 23, 0.03, 30
+_EASY_STIFFNESS = 100
+_SAMPLE_SHARE, _SAMPLE_CELLS, _SAMPLE_TOL, _SAMPLE_STEPS = 8, 1 << 23, 0.03, 50
 
 
 class LinearFit(NamedTuple):
@@ -82,10 +83,14 @@ def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: M
     penalty = (Lasso if is_lasso else Ridge)(origin, options.intercept_scaling if options.fit_intercept else 0.0)
     ceiling, is_full = 1 if options.loss == "hinge" else math.inf, is_lasso or rows.d <= _MOST_FULL_COLUMNS
     together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + is_full)), 1)
+    gaps = to_host(sample.exact()) - origin
+    # How hard one row pulls against the penalty. A bad value among these is reported by the first pass.
+    stiffness = options.C * np.vdot(gaps, gaps) / sample.n
+    softness = max(2.0 if ceiling == 1 else SQUARED, stiffness / _EASY_STIFFNESS if stiffness < math.inf else 0)
     fits = []
     for first in range(0, table.shape[1], together):
         newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, is_full)
-        fits.append(_descend(newton, sample if is_sampled else None, options.max_iter, monitor))
+        fits.append(_descend(newton, softness, sample if is_sampled else None, options.max_iter, monitor))
     planes = np.concatenate([fit.planes for fit in fits])
     planes[:, -1] *= penalty.scaling
     if not np.isfinite(planes).all():
@@ -93,9 +98,9 @@ def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: M
     return LinearFit(planes, max(fit.iterations for fit in fits), all(fit.is_converged for fit in fits))
 
 
-def _descend(newton: Newton, sample: Block | None, max_iter: int, monitor: Monitor) -> LinearFit:
+def _descend(newton: Newton, start: float, sample: Block | None, max_iter: int, monitor: Monitor) -> LinearFit:
     count, made = newton.table.shape[1], 0
-    weights, softness = np.zeros((count, newton.rows.d + 1)), np.full(count, 2.0 if newton.ceiling == 1 else 0.5)
+    weights, softness = np.zeros((count, newton.rows.d + 1)), np.full(count, start)
     if sample is not None:
         # From a start that is nearly right, few passes are needed, and few rows add to the curvature.
         rough = replace(newton, rows=ResidentRows(sample), tol=_SAMPLE_TOL)

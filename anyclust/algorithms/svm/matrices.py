@@ -5,18 +5,20 @@ from typing import Protocol
 import numpy as np
 
 from anyclust.algorithms.svm.framing import WIDE
-from anyclust.core.arrays import HOST, Array, HostArray, Space, to_host
+from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.block import Block, Memo
 from anyclust.core.similarity import LINEAR, Similarity
 from anyclust.primitives.gram import combine, expand, gram
 
 
 class Matrix(Protocol):
+    is_held: bool  # whether no value is ever computed twice
+
     def square(self, chosen: HostArray) -> HostArray:
         """Return the chosen rows and columns, in float64."""
 
     def times(self, moved: HostArray, changes: HostArray) -> HostArray:
-        """Return the sum of the `moved` rows, which were in the last square, each times its change."""
+        """Return the sum of the `moved` rows, each times its change."""
 
 
 def matrix_of(block: Block, members: HostArray, kernel: Similarity | None, budget: int, least_rows: int) -> Matrix:
@@ -31,17 +33,15 @@ def matrix_of(block: Block, members: HostArray, kernel: Similarity | None, budge
     return Computed(rows, kernel)
 
 
-def _cells(space: Space, table: Array, rows: HostArray, columns: HostArray) -> HostArray:
-    cells = table[space.put(rows[:, None]), space.put(columns[None, :])]
-    return np.ascontiguousarray(HOST.put(cells, "float64"))
-
-
 class Given:
+    is_held = True
+
     def __init__(self, block: Block, members: HostArray) -> None:
         self._block, self._members = block, members
 
     def square(self, chosen: HostArray) -> HostArray:
-        return _cells(self._block.space, self._block.values, self._members[chosen], self._members[chosen])
+        rows = self._block.space.put(self._members[chosen])
+        return np.ascontiguousarray(HOST.put(self._block.values[rows[:, None], rows[None, :]], "float64"))
 
     def times(self, moved: HostArray, changes: HostArray) -> HostArray:
         return to_host(combine(self._block, self._members[moved], self._block.space.wide.put(changes)))[self._members]
@@ -49,6 +49,8 @@ class Given:
 
 class Computed:
     """For few columns, computing a value costs less than reading it from memory."""
+
+    is_held = False
 
     def __init__(self, rows: Block, kernel: Similarity) -> None:
         self._rows, self._kernel = rows, kernel
@@ -66,16 +68,17 @@ class Computed:
         return to_host(expand(self._rows, points, kernel, factors, np.array([0, factors.shape[1]]))[0, 0, :])
 
 
-class Cached:
+class Cached(Computed):
     """Keeps the latest rows on the device, in a ring."""
 
     def __init__(self, rows: Block, kernel: Similarity, capacity: int) -> None:
-        self._rows, self._kernel, wide = rows, kernel, rows.space.wide
+        super().__init__(rows, kernel)
+        wide, self.is_held = rows.space.wide, capacity == rows.n
         self._table = Block(wide.xp.empty((capacity, rows.n), dtype=getattr(wide.xp, kernel.real), device=wide.device))
         self._slots, self._head = np.full(rows.n, -1), 0
 
     def square(self, chosen: HostArray) -> HostArray:
-        if self._table.n < self._rows.n:
+        if not self.is_held:
             self._make_room(len(chosen))
         missing = chosen[self._slots[chosen] < 0]
         if len(missing):
@@ -83,7 +86,9 @@ class Cached:
             start, self._head = self._head, self._head + len(missing)
             self._table.values[start : self._head, :] = gram(self._rows, points, self._kernel)
             self._slots[missing] = np.arange(start, self._head)
-        return _cells(self._table.space, self._table.values, self._slots[chosen], chosen)
+        space, places = self._table.space, self._slots[chosen, None] * self._rows.n + chosen
+        cells = space.xp.take(space.xp.reshape(self._table.values, (-1,)), space.put(places.ravel()))
+        return HOST.put(cells, "float64").reshape(places.shape)
 
     def _make_room(self, count: int) -> None:
         if self._head + count > self._table.n:
@@ -91,4 +96,6 @@ class Cached:
         self._slots[(self._slots >= self._head) & (self._slots < self._head + count)] = -1
 
     def times(self, moved: HostArray, changes: HostArray) -> HostArray:
+        if self._slots[moved].min() < 0:
+            return super().times(moved, changes)
         return to_host(combine(self._table, self._slots[moved], self._table.space.put(changes)))

@@ -1,6 +1,7 @@
 """Newton's method on the primal problems of several planes, which share every pass.
 
-The plain hinge is rounded off, and the rounding is taken away in stages until its share of the objective is below `tol`.
+A stiff loss would let only a row or two reach the margin in each step. So the loss starts soft, and is hardened in
+stages: the squared hinge until it is itself, and the plain one until what is left of its rounding is below `tol`.
 """
 
 from dataclasses import dataclass
@@ -18,11 +19,13 @@ from anyclust.core.statistics import Total
 from anyclust.primitives import margins
 from anyclust.rows import Rows
 
-_LENGTHS = np.append(0, 2.0 ** np.concatenate([np.arange(-20, -8, 2), np.arange(-8, 0.1, 0.5)]))
+SQUARED = 0.5  # the softness of the squared hinge
+_LENGTHS = np.append(0, 2.0 ** np.concatenate([np.arange(-20, -8, 2), np.arange(-8, 0.6, 0.5)]))
 _ROUNDING = 1e-13  # of an objective
-_LEAST_SLACK = 1e-9
-_SLACK_SHARE = 0.03  # A stage ends when a step promises less than this share of the slack.
-_HARDENING = 0.2
+_LEAST_SLACK, _LEAST_SHORTFALL = 1e-9, 1e-14
+# A stage ends when a step promises less than this share of the objective or, for the plain hinge, of the slack.
+_STAGE_SHARE, _SLACK_SHARE = 0.1, 0.03
+_HARDENING, _SQUARE_HARDENING = 0.2, 0.1
 _MOST_SEARCHES = 4
 
 
@@ -30,8 +33,9 @@ class Descent(NamedTuple):
     weights: HostArray  # (k, d + 1), of all planes
     softness: HostArray  # (k,)
     open: HostArray  # the planes that have not converged
-    sums: HingeSums  # of those, on the host
-    objectives: HostArray  # (k,)
+    model: Hinges  # of those alone, as are the rest
+    sums: HingeSums  # on the host
+    objectives: HostArray
 
     @property
     def is_done(self) -> bool:
@@ -48,47 +52,64 @@ class Newton:
     is_full: bool
 
     def start(self, weights: HostArray, softness: HostArray) -> Descent:
-        model = self._model(np.arange(len(weights)), weights, softness)
+        planes = np.arange(len(weights))
+        model = Hinges(
+            self.penalty.origin, self.penalty.planes(weights), np.vstack([self.table, softness]), self.ceiling
+        )
         sums = self._sums(model)
-        return Descent(weights, softness, np.arange(len(weights)), sums, sums.losses + self.penalty.value(weights))
+        return Descent(weights, softness, planes, model, sums, sums.losses + self.penalty.value(weights))
 
     def step(self, state: Descent) -> Descent:
-        planes, sums = state.open, state.sums
-        weights, before = state.weights[planes], state.objectives[planes]
-        model = self._model(planes, weights, state.softness[planes])
-        steps = self._direction(model, weights, sums.pull, sums.curvature)
-        fall = self.penalty.descent(weights, steps, sums.pull)
-        if self.ceiling == 1:
-            is_settled = fall <= _SLACK_SHARE * sums.slack + _ROUNDING * before
-            is_done = is_settled & (sums.slack <= max(self.tol, _LEAST_SLACK) * before)
-            if len(hardened := np.flatnonzero(is_settled & ~is_done)):
-                steps[hardened] = self._hardening_step(model.take(hardened), weights[hardened], sums, hardened)
-                model.softness[hardened] *= _HARDENING
-                state.softness[planes], before[hardened] = model.softness, np.inf
-        else:
-            is_done = fall <= max(self.tol**2, _ROUNDING) * before
-            state.weights[planes[is_done]] += steps[is_done]
-        if is_done.any():
-            going = np.flatnonzero(~is_done)
-            planes, model, steps, before = planes[going], model.take(going), steps[going], before[going]
-        return self._advance(state, planes, model, steps, before) if len(planes) else state._replace(open=planes)
+        weights, sums, before = state.weights[state.open], state.sums, state.objectives
+        steps = self._direction(state.model, weights, sums.pull, sums.curvature)
+        is_ready, is_done = self._judge(state, self.penalty.descent(weights, steps, sums.pull))
+        if len(ready := is_ready.nonzero()[0]):
+            steps[ready], before[ready] = self._harden(state, ready, weights[ready])
+        if not is_done.any():
+            return self._advance(state, weights, steps, before)
+        if self.ceiling != 1:
+            state.weights[state.open[is_done]] += steps[is_done]
+        going = np.flatnonzero(~is_done)
+        state = state._replace(open=state.open[going], model=state.model.take(going))
+        return self._advance(state, weights[going], steps[going], before[going]) if len(going) else state
 
-    def _advance(self, state: Descent, planes: HostArray, model: Hinges, steps: HostArray, before: HostArray) -> Descent:
-        """A whole step nearly always serves the squared hinge, so it is tried before any search."""
-        weights, is_worse = state.weights[planes], np.full(len(planes), self.ceiling == 1)
-        for _ in range(_MOST_SEARCHES):
+    def _judge(self, state: Descent, fall: HostArray) -> tuple[HostArray, HostArray]:
+        """Return which planes are ready for the next stage, and which are done, from the fall that a step promises."""
+        sums, softness, objectives = state.sums, state.model.softness, state.objectives
+        if self.ceiling != 1:
+            is_soft = softness > SQUARED
+            is_settled = fall <= np.where(is_soft, _STAGE_SHARE, max(self.tol**2, _ROUNDING)) * objectives
+            return is_settled & is_soft, is_settled & ~is_soft
+        is_settled = fall <= _SLACK_SHARE * np.minimum(sums.slack, objectives) + _ROUNDING * objectives
+        band_costs = sums.curvature.reshape(len(fall), -1)[:, -1] * softness
+        is_soft = sums.slack > max(self.tol, _LEAST_SLACK) * objectives + _LEAST_SHORTFALL * band_costs
+        return is_settled & is_soft, is_settled & ~is_soft
+
+    def _harden(self, state: Descent, ready: HostArray, weights: HostArray) -> tuple[HostArray, HostArray]:
+        """Return steps that aim at the next stage by keeping the band's rows in it, and objectives that they must beat."""
+        sums, model, is_hinge = state.sums, state.model.take(ready), self.ceiling == 1
+        harder = model.softness * _HARDENING if is_hinge else np.maximum(model.softness * _SQUARE_HARDENING, SQUARED)
+        state.model.softness[ready] = state.softness[state.open[ready]] = harder
+        ratios = model.softness / harder
+        pull = sums.pull[ready] + (ratios - 1)[:, None] * (sums.band_pull if is_hinge else sums.pull)[ready]
+        steps = self._direction(model, weights, pull, (sums.curvature[ready].T * ratios).T, ratios[:, None])
+        return steps, state.objectives[ready] + (ratios - 1) * sums.losses[ready]
+
+    def _advance(self, state: Descent, weights: HostArray, steps: HostArray, before: HostArray) -> Descent:
+        """A whole step mostly serves the squared hinge, so it is tried before any search."""
+        model, bound, is_worse = state.model, before * (1 + _ROUNDING), np.full(len(weights), self.ceiling == 1)
+        for attempts in range(_MOST_SEARCHES, 0, -1):
             if is_worse.any():
-                steps[is_worse] *= self._search(model.take(is_worse), weights[is_worse], steps[is_worse])[:, None]
-            sums = self._sums(model._replace(planes=self.penalty.planes(weights + steps)))
-            after = sums.losses + self.penalty.value(weights + steps)
-            if not (is_worse := after > before * (1 + _ROUNDING)).any():
+                lengths = self._search(model.take(is_worse), weights[is_worse], steps[is_worse], attempts > 1)
+                steps[is_worse] *= lengths[:, None]
+            moved = weights + steps
+            trial = Hinges(model.origin, self.penalty.planes(moved), model.table, model.ceiling)
+            sums = self._sums(trial)
+            after = sums.losses + self.penalty.value(moved)
+            if not (is_worse := after > bound).any():
                 break
-        state.weights[planes], state.objectives[planes] = weights + steps, after
-        return Descent(state.weights, state.softness, planes, sums, state.objectives)
-
-    def _model(self, planes: HostArray, weights: HostArray, softness: HostArray) -> Hinges:
-        table = np.concatenate([self.table[:, planes], softness[None, :]])
-        return Hinges(self.penalty.origin, self.penalty.planes(weights), table, self.ceiling)
+        state.weights[state.open] = moved
+        return Descent(state.weights, state.softness, state.open, trial, sums, after)
 
     def _sums(self, model: Hinges) -> HingeSums:
         sums = self.rows.reduce(partial(margins.hinge_sums, model=model, is_full=self.is_full))
@@ -98,7 +119,12 @@ class Newton:
         return sums
 
     def _direction(
-        self, model: Hinges, weights: HostArray, pull: HostArray, curvature: HostArray, stiffening: float = 1
+        self,
+        model: Hinges,
+        weights: HostArray,
+        pull: HostArray,
+        curvature: HostArray,
+        stiffening: HostArray | float = 1,
     ) -> HostArray:
         if self.is_full:
             return self.penalty.newton(weights, pull, curvature)
@@ -108,20 +134,17 @@ class Newton:
 
         return self.penalty.conjugate(weights, pull, curvature, multiply)
 
-    def _hardening_step(self, model: Hinges, weights: HostArray, sums: HingeSums, chosen: HostArray) -> HostArray:
-        """Aim at the next stage's optimum by keeping the band's rows in it, though it is about to narrow."""
-        pull = sums.pull[chosen] + (1 / _HARDENING - 1) * sums.band_pull[chosen]
-        return self._direction(model, weights, pull, sums.curvature[chosen] / _HARDENING, 1 / _HARDENING)
-
-    def _search(self, model: Hinges, weights: HostArray, steps: HostArray) -> HostArray:
+    def _search(self, model: Hinges, weights: HostArray, steps: HostArray, is_bold: bool) -> HostArray:
         """Return the share of each step at which the objective stops falling, from one pass."""
         slopes = to_host(self.rows.reduce(partial(_slopes, model, self.penalty.planes(steps))).amount)
         slopes = slopes + self.penalty.slopes(weights, steps, _LENGTHS)
-        last = np.clip(np.count_nonzero(slopes < 0, axis=0) - 1, 0, len(_LENGTHS) - 2)
-        falling, rising = (slopes[at, np.arange(len(steps))] for at in (last, last + 1))
-        share = np.where(falling < 0, -falling / (np.maximum(rising, 0) - falling), 0)
-        lengths: HostArray = _LENGTHS[last] + share * (_LENGTHS[last + 1] - _LENGTHS[last])
-        return lengths
+        around = np.maximum(np.count_nonzero(slopes[:-2] < 0, axis=0) - 1, 0) + np.arange(3)[:, None]
+        at, slopes = _LENGTHS[around], slopes[around, np.arange(len(steps))]
+        # The slope turns up sharply where a row enters the band. A secant across that turn stops
+        # short of it, and would do so again and again; the secant beyond it does not.
+        across, beyond = at[1] - slopes[1] * (at[::2] - at[1]) / (slopes[::2] - slopes[1])
+        lengths: HostArray = np.fmin(np.fmax(np.fmax(across, beyond) if is_bold else across, at[0]), at[1])
+        return np.where(slopes[1] < 0, at[1], lengths)
 
 
 def _products(model: Hinges, directions: HostArray, block: Block) -> Total:

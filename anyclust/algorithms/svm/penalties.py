@@ -113,17 +113,19 @@ class Lasso(Ridge):
             matrix[np.diag_indices_from(matrix)] += 1e-13 * matrix.diagonal() + 1e-12
             for _ in range(_LASSO_ROUNDS):
                 sweep(matrix, gradient, target, _LASSO_SWEEPS)
-                if _settle(matrix, gradient, target):
+                while not _settle(matrix, gradient, target):
+                    pass
+                if (np.abs(gradient[target == 0]) <= 1 + 1e-9).all():
                     break
         return targets - weights
 
 
 def _settle(matrix: HostArray, gradient: HostArray, weights: HostArray) -> bool:
-    """Solve for the weights that are not 0, as far as none changes sign. Return whether that is the optimum."""
+    """Solve for the weights that are not 0, as far as none changes sign. Return whether none was stopped at 0."""
     support = np.flatnonzero(weights)
     step = -np.linalg.solve(matrix[np.ix_(support, support)], gradient[support] + np.sign(weights[support]))
     reach = np.where(step * weights[support] < 0, -weights[support] / step, np.inf)
     length = reach.min(initial=1.0)
     weights[support] = np.where(reach == length, 0, weights[support] + length * step)
     gradient += length * step @ matrix[support]
-    return bool(length == 1 and (np.abs(gradient[weights == 0]) <= 1 + 1e-9).all())
+    return not length < 1

@@ -22,7 +22,11 @@ class _Tile(NamedTuple):
 
 def scores(block: Block, planes: HostArray) -> Array:
     wide = block.space.wide
-    result, normals, offsets = wide.full((block.n, len(planes)), 0.0), wide.put(planes[:, :-1].T), wide.put(planes[:, -1])
+    result, normals, offsets = (
+        wide.full((block.n, len(planes)), 0.0),
+        wide.put(planes[:, :-1].T),
+        wide.put(planes[:, -1]),
+    )
     for rows, tile in tiles(block, 8 * max(planes.shape)):
         result[rows, :] = tile.exact() @ normals + offsets
     return result

@@ -187,7 +187,10 @@ def bend(job: Margins, task: int, scratch: Pointer) -> None:
     table = job.planes + (plane // LANES * (2 * job.stride + 4) + job.stride) * LANES + plane % LANES
     own, other = math.sqrt(table[LANES] / table[3 * LANES]), math.sqrt(table[2 * LANES] / table[3 * LANES])
     rows, products = pointer_to(np.float64, scratch), job.curvatures + task * job.stride * job.stride
-    buffer, bands = pointer_to(np.uint8, rows + (job.batch + 1) * job.stride), job.bands + plane // LANES * job.source.count
+    buffer, bands = (
+        pointer_to(np.uint8, rows + (job.batch + 1) * job.stride),
+        job.bands + plane // LANES * job.source.count,
+    )
     listed, row, end = local(np.int64, 128), begin, min(begin + job.part_rows, job.source.count)
     while row < end:
         length = 0
