@@ -25,7 +25,7 @@ from anyclust.rows import ResidentRows, Rows
 
 _OVERSHOOT = 1.9  # Any step of less than twice the way to the mean lowers the distortion.
 _MOST_SEEDED_SINGLY = 64
-_SEEDING_ROUNDS = 4
+_SEEDING_ROUNDS = 3
 
 
 @dataclass

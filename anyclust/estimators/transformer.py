@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 from sklearn.base import TransformerMixin
+from sklearn.exceptions import NotFittedError
 
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.devices import deliver
@@ -61,5 +62,7 @@ class CentringTransformer(TransformerMixin, Estimator):
 
 def on_host(attribute: Any) -> HostArray:
     """Read a fitted attribute, which the user may have replaced, even by a list."""
+    if attribute is None:
+        raise NotFittedError("The parameters now ask for a statistic that the fit did not keep. Call 'fit' again.")
     values: HostArray = HOST.put(as_numbers(attribute, "A fitted attribute"), "float64")
     return values

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.arrays import Array, HostArray, result_dtype, to_host
 from anyclust.core.block import Block
 from anyclust.core.contract import moments as contract
 from anyclust.core.moments import Factor, Moments, diagonals
@@ -30,7 +30,8 @@ def column_moments(block: Block) -> Moments:
 
 
 def moments(block: Block, real: str = "float64") -> Moments:
-    """Return the mean and full covariance as one component, from products of the type `real`."""
+    """Return the mean and full covariance as one component, from products of the type `real` or better."""
+    real = real if result_dtype(block.values) == "float32" else "float64"
     weight = block.n if block.weights is None else to_host(block.space.wide.xp.sum(block.weights))
 
     def measure(about: HostArray) -> Moments:

@@ -15,7 +15,7 @@ from anyclust_cpu.source import contiguous, describe
 _MOST_TASKS = 64
 _MOST_TABLE_BYTES = 24 << 20
 _LEAST_TASK_WORK, _MOST_TASK_WORK = 200_000, 400_000_000  # the second, so that Ctrl-C is seen soon
-_STRIPE_COLUMNS = 512  # every stripe reads all columns, which so many of its own repay
+_STRIPE_COLUMNS = 256  # every stripe reads all columns, which so many of its own repay
 _CHUNK_BYTES = 256 << 10
 
 
@@ -40,7 +40,7 @@ def product_sums(block: Block, about: HostArray, real: str) -> HostArray:
     lanes = 2 * _register_lanes(real)
     stride = round_up(block.d, lanes)
     size, row_work = stride + stride * (stride + lanes) // 2, stride + stride * (stride + lanes) // (2 * lanes)
-    bands, stripes = _table_count(block.n * row_work, size), max(block.d // _STRIPE_COLUMNS, 1)
+    bands, stripes = _table_count(block.n * row_work, size), 1 if block.d < 1024 else block.d // _STRIPE_COLUMNS // 2 * 2
     job = ProductSums(
         source=describe(block),
         weights=contiguous(block.weights),

@@ -80,9 +80,9 @@ def continue_pca(rows: Rows, options: PCAOptions, seen: Seen | None) -> PCAResul
 
 
 def _is_iteration_quicker(rows: Rows, count: int, options: PCAOptions) -> bool:
-    """Count multiplications. The exact answer is worth twice the time, and more where passes are dear."""
+    """Count multiplications, weighted by how fast each kind runs. The exact answer is worth twice the time, and more where passes are dear."""
     short, long = sorted((rows.n, rows.d))
-    exact = long * short**2 / 2 + 6 * short**3
+    exact = long * short**2 / 4 + 3 * short**3
     passes, width = min(pass_limit(options, count, short), 30), count + options.n_oversamples
     iterated = 3 * passes * rows.n * rows.d * (width + 20) + (passes * width) ** 2 * (4 * rows.d + 12 * passes * width)
     return exact > _TRIVIAL_WORK + iterated * (8 if rows.passes_are_dear else 2)

@@ -1,17 +1,22 @@
 """What a solver finds: the axes of the rows' covariance, and the variance along each."""
 
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 
 from anyclust.algorithms.scaling import divisors
 from anyclust.core.arrays import HostArray
+from anyclust.core.blas import limited_blas
+from anyclust.core.config import config
 from anyclust.core.moments import Factor
 
 # Sums of products resolve a variance that is at least this share of those that went into it:
 # to nine digits in float64, and to four in float32.
 RESOLVED = {"float64": 1e-6, "float32": 1e-3}
 _FLOAT32_VARIANCES = 1e-24, 1e24
+# On these, BLAS's threads gain less than they then cost the next pass, by spinning against it.
+_SERIAL_SIZES = range(400, 1025)
 
 
 class Columns(NamedTuple):
@@ -52,5 +57,6 @@ def suits_float32(variances: HostArray) -> bool:
 
 def descending_eigh(matrix: HostArray) -> tuple[HostArray, HostArray]:
     """Return the eigenvalues of a positive semidefinite matrix, largest first, and its eigenvectors as rows."""
-    values, vectors = np.linalg.eigh(matrix)
+    with config(threads=1, backend="portable") if len(matrix) in _SERIAL_SIZES else nullcontext(), limited_blas():
+        values, vectors = np.linalg.eigh(matrix)
     return np.maximum(values[::-1], 0), vectors.T[::-1]

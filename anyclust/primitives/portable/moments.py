@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, Space, result_dtype
+from anyclust.core.arrays import HOST, Array, Space
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
+from anyclust.core.frame import is_centred_in_float32
 from anyclust.core.moments import split_origin
 from anyclust.core.tiling import tiles
 
@@ -14,7 +15,7 @@ from anyclust.core.tiling import tiles
 def _working(block: Block, real: str) -> tuple[Space, str]:
     """Return where, and in which type, products are at least as precise as `real`."""
     wide = block.space.wide
-    if real == "float64" or block.scales is not None or (matmul_operand_error(block.space) and wide is block.space):
+    if real == "float64" or not is_centred_in_float32(block) or (matmul_operand_error(block.space) and wide is block.space):
         return wide, "float64"
     return block.space, real
 
@@ -84,7 +85,7 @@ def rescale(block: Block, origin: Array, factors: Array, shifts: Array, dtype: s
 
 
 def project(block: Block, origin: Array, matrix: Array, shifts: Array, dtype: str) -> tuple[Array, Array]:
-    space, real = _working(block, "float32" if result_dtype(block.values) == dtype == "float32" else "float64")
+    space, real = _working(block, dtype)
     head, shifts = split_origin(origin, matrix, shifts, real)
     matrix, shifts = space.put(matrix, real), space.put(shifts, real)
     result, is_sound = space.full((block.n, matrix.shape[1]), 0.0, dtype), space.full((), True, "bool")

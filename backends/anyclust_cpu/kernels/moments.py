@@ -160,6 +160,7 @@ def project(job: Affine, task: int, scratch: Pointer) -> None:
             for entry in range(0, length, ROWS):
                 sums, rows = zeros, gaps + entry * job.stride
                 for column in range(source.width):
+                    _look_ahead(panel + column * job.lanes, 2)
                     cells = spread(rows + column, listed, job.stride, job.lanes)
                     sums += cells * load(panel + column * job.lanes, job.lanes)
                 store(tile, sums + shifts)
