@@ -70,7 +70,9 @@ class Factor(NamedTuple):
         weight, gap = self.weight + other.weight, other.mean - self.mean
         share = other.weight / (weight or np.inf)
         root = np.vstack([self.root, other.root, np.sqrt(self.weight * share) * gap])
-        return Factor(weight, self.mean + share * gap, np.linalg.qr(root, mode="r") if len(root) > len(gap) else root)
+        if len(root) > len(gap):
+            root = np.asarray(np.linalg.qr(root, mode="r"))
+        return Factor(weight, self.mean + share * gap, root)
 
 
 def split_origin(origin: Array, matrix: Array, shifts: Array, real: str) -> tuple[Array, Array]:

@@ -40,7 +40,10 @@ def product_sums(block: Block, about: HostArray, real: str) -> HostArray:
     lanes = 2 * _register_lanes(real)
     stride = round_up(block.d, lanes)
     size, row_work = stride + stride * (stride + lanes) // 2, stride + stride * (stride + lanes) // (2 * lanes)
-    bands, stripes = _table_count(block.n * row_work, size), 1 if block.d < 1024 else block.d // _STRIPE_COLUMNS // 2 * 2
+    bands, stripes = (
+        _table_count(block.n * row_work, size),
+        1 if block.d < 1024 else block.d // _STRIPE_COLUMNS // 2 * 2,
+    )
     job = ProductSums(
         source=describe(block),
         weights=contiguous(block.weights),

@@ -36,7 +36,8 @@ class Density(NamedTuple):
         count, d = self.components.shape
         elsewhere = elsewhere if count < d else 0.0
         matrix: HostArray = (self.components.T * (along - elsewhere)) @ self.components + elsewhere * np.eye(d)
-        return matrix * scales * scales[:, None]
+        matrix *= np.outer(scales, scales)
+        return matrix
 
     def log_densities(self, block: Block) -> Array:
         wide, (count, d) = block.space.wide, self.components.shape

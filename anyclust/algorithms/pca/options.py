@@ -92,7 +92,7 @@ def _likeliest_count(variances: HostArray, n: int) -> int:
     d = len(variances)
     noises = np.maximum(np.cumsum(variances[::-1])[::-1] / np.arange(d, 0, -1), _NEGLIGIBLE)
     evidence, kept_terms = [], 0.0
-    for k in range(1, min(d, np.count_nonzero(variances >= _NEGLIGIBLE) + 1)):
+    for k in range(1, min(d, int(np.count_nonzero(variances >= _NEGLIGIBLE)) + 1)):
         newest, half = variances[k - 1], (d - k + 1) / 2
         curvature = _log_product(newest - variances[k:]) + _log_product(1 / newest - 1 / variances[: k - 1])
         kept_terms += (

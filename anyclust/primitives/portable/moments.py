@@ -15,7 +15,11 @@ from anyclust.core.tiling import tiles
 def _working(block: Block, real: str) -> tuple[Space, str]:
     """Return where, and in which type, products are at least as precise as `real`."""
     wide = block.space.wide
-    if real == "float64" or not is_centred_in_float32(block) or (matmul_operand_error(block.space) and wide is block.space):
+    if (
+        real == "float64"
+        or not is_centred_in_float32(block)
+        or (matmul_operand_error(block.space) and wide is block.space)
+    ):
         return wide, "float64"
     return block.space, real
 
