@@ -83,6 +83,8 @@ class Writer:
     def _estimator(self, model: Any, where: str) -> dict[str, Any]:
         name, parameters = _public_name(model, where), model.get_params(deep=False)
         state = {key: value for key, value in vars(model).items() if key not in (*parameters, _REQUESTS)}
+        # Lazy labels are a recipe for reading the training data, and may not fit in memory.
+        state = {key: value for key, value in state.items() if not hasattr(value, "__dask_graph__")}
         parts = {"parameters": _storable(model, parameters, where), "state": state, "requests": _requests(model)}
         return {"class": name} | {
             part: {key: self.encode(value, f"{where}.{key}") for key, value in values.items()}

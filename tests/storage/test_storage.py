@@ -7,6 +7,7 @@ import pickle
 import tracemalloc
 import zipfile
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,16 +132,33 @@ def test_random_generators_go_on_from_where_they_were(kind, bits):
     assert_same(copy.standard_normal(9), rng.standard_normal(9))
 
 
-def test_values_keep_their_types():
-    model = KMeans()
-    model.values_ = [
+def values_of_every_kind():
+    cells = np.arange(6.0).reshape(3, 2)
+    return [
         *(None, True, 2**100, -0.1, float("nan"), -float("inf"), "é\ud800", b"\x00", Decimal("1.10")),
         *(np.float32(0.1), np.bool_(True), np.datetime64("2020-01-02"), pd.Interval(0, 1.5, "left")),
         *(datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC), datetime.date(1, 2, 3), datetime.timedelta(-1, 2, 3)),
-        *((1, [2]), {1, 2}, {1: "a", ("b",): {"array": 0}}, KMeans(3)),
-        *(np.array(["a", "bc"]), np.array([["a", None], [1, 2.5]], object), np.empty((0, 3)), ROWS.T, ROWS[::-2]),
+        *((1, [2]), {1, 2}, {1: "a", ("b",): {"array": 0}}),
+        *(np.array(["a", "bc"]), np.array([["a", None], [1, 2.5]], object), np.empty((0, 3)), cells.T, cells[::-2]),
         np.zeros(2, [("parent", int), ("height", float)]),
     ]
+
+
+def test_a_file_of_format_1_still_opens():
+    """Never write this file afresh. It holds a pipeline that was fitted to these rows."""
+    table = pd.DataFrame({"x": [0.0, 1, 2, 10, 12, 14], "y": [0.0, 2, 1, 5, 9, 7]})
+    model = load(Path(__file__).with_name("format-1.anyclust"))
+    assert model.predict(table).tolist() in ([0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0])
+    assert model[0].transform(table).columns.tolist() == ["kmeans0", "kmeans1"]
+    assert model[0].score(table) == pytest.approx(-20)
+    assert model.score(table) == pytest.approx(model[1].lower_bound_)
+    assert [type(step.random_state) for _, step in model.steps] == [np.random.Generator] * 2
+    assert_same(model[0].values_, values_of_every_kind())
+
+
+def test_values_keep_their_types():
+    model = KMeans()
+    model.values_ = [*values_of_every_kind(), KMeans(3)]
     assert_same(reloaded(model), model)
     graph = sparse.random_array((5, 5), density=0.3, rng=0)
     assert_same(reloaded(KMeans(init=graph)).init.toarray(), graph.toarray())
@@ -272,3 +290,9 @@ def test_claims_of_size_are_not_believed_and_pickled_arrays_not_read():
         assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
+
+
+def test_lazy_labels_are_left_out():
+    model = KMeans(2).fit(ROWS)
+    model.labels_ = pytest.importorskip("dask.array").from_array(model.labels_)
+    assert not hasattr(reloaded(model), "labels_")

@@ -1,0 +1,55 @@
+"""Some rows of whatever the caller passed, in a form that the estimator takes."""
+
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing  # public, despite its name
+
+from anyclust.core.arrays import HOST, HostArray, to_host
+from anyclust.core.devices import deliver, native_view
+from anyclust.core.inputs import home_of
+from anyclust.frames.numbers import frame_as_array
+from anyclust.rows import open_rows
+
+
+class Sample(NamedTuple):
+    indices: HostArray  # rising
+    rows: Any
+
+
+def _is_indexable(X: Any) -> bool:
+    is_frame = not hasattr(X, "__dask_graph__") and nw.dependencies.is_into_dataframe(X)
+    return is_frame or isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X)
+
+
+def row_count(X: Any) -> int:
+    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+    if len(shape) and isinstance(shape[0], int):
+        return shape[0]
+    with open_rows(frame_as_array(X)) as rows:  # Dask may have to count them.
+        return rows.n
+
+
+def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_square: bool) -> Sample:
+    """Draw at most `size` of the `count` rows. A matrix of distances `is_square`, and stays so."""
+    indices = np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))
+    if count <= size and _is_indexable(X):
+        return Sample(indices, X)
+    if is_square and _is_indexable(X) and not sparse.issparse(X):
+        return Sample(indices, np.asarray(X)[np.ix_(indices, indices)])
+    rows = _rows_at(X, indices)
+    return Sample(indices, _rows_at(rows.T, indices).T if is_square else rows)
+
+
+def _rows_at(X: Any, indices: HostArray) -> Any:
+    if _is_indexable(X):
+        return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, indices)
+    with open_rows(X) as rows:
+        return deliver(rows.take(indices).values, home_of(X))
+
+
+def on_host(array: Any) -> HostArray:
+    """Bring an array of any library to the host. A lazy one is computed."""
+    return np.asarray(array) if home_of(array) is HOST else to_host(native_view(array))
