@@ -13,7 +13,13 @@ Scorer = Callable[[Any, Any, Any], float]
 CLOSE_ENOUGH = 0.1  # of the way from guessing to the target
 
 
-class _PerfectClassifier(DummyClassifier):  # type: ignore[misc]
+class _Guesser(DummyClassifier):  # type: ignore[misc]
+    def decision_function(self, X: HostArray) -> HostArray:
+        shares: HostArray = self.predict_proba(X)
+        return shares[:, 1] - shares[:, 0] if shares.shape[1] == 2 else shares
+
+
+class _PerfectClassifier(_Guesser):
     """It is given the answers in place of X."""
 
     def predict(self, X: HostArray) -> HostArray:
@@ -32,9 +38,7 @@ def score_scale(scorer: Scorer | None, y: HostArray, kind: str | None) -> tuple[
     """Return the score of always guessing the commonest class, or the mean, and that of knowing the answers."""
     if kind is None:
         return None, None
-    models = (
-        (DummyRegressor(), _PerfectRegressor()) if kind == "regressor" else (DummyClassifier(), _PerfectClassifier())
-    )
+    models = (DummyRegressor(), _PerfectRegressor()) if kind == "regressor" else (_Guesser(), _PerfectClassifier())
     # Guessing leaves some scores undefined, which is no concern of the caller's.
     with warnings.catch_warnings(action="ignore"):
         try:

@@ -62,8 +62,12 @@ def _as_host_array(labels: object, name: str) -> HostArray:
         array = np.asarray(labels)
     except ValueError as error:
         raise ValueError(f"{name} must be 1D, with one label per row, but holds sequences.") from error
-    if isinstance(labels, list | tuple) and array.dtype.kind in "US":
-        # NumPy turns a number or NaN among strings into a string.
+    if not isinstance(labels, list | tuple):
+        return array
+    # NumPy rounds integers that fit no one type, and turns a number or NaN among strings into a string.
+    if array.dtype.kind == "f" and 2**53 <= np.abs(array).max(initial=0) < np.inf:
+        return np.array(labels, object)
+    if array.dtype.kind in "US":
         objects, text = np.array(labels, object), str if array.dtype.kind == "U" else bytes
         if not all(issubclass(kind, text) for kind in set(map(type, objects.flat))):
             return objects
@@ -72,16 +76,18 @@ def _as_host_array(labels: object, name: str) -> HostArray:
 
 def _check_shape(shape: tuple[int, ...], name: str) -> None:
     if not shape or shape[1:] not in ((), (1,)):
-        raise ValueError(f"{name} must be 1D: shape is {shape}. Pass one label per row.")
+        raise ValueError(f"{name} must be 1D: shape is {shape}. Pass a single column, with one value per row.")
 
 
 def _missing_error(name: str, is_missing: HostArray, what: str = "NaN or a missing value") -> ValueError:
     row = int(np.argmax(is_missing))
-    return ValueError(f"Input {name} contains {what} at row {row}. Drop such rows, or give them a label of their own.")
+    return ValueError(f"Input {name} contains {what} at row {row}. Drop such rows, or fill them in.")
 
 
 def _read_series(series: Any, name: str) -> Array | Encoded:
     """Strings and categories are first numbered by their own library, which makes no Python object per row."""
+    if not hasattr(series, "shape"):
+        raise TypeError(f"{name} must be a series, not a {type(series).__name__}. Collect it first.")
     _check_shape(series.shape, name)
     is_polars = library_of(series) == "polars"
     if len(series.shape) == 2:

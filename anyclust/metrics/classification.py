@@ -9,7 +9,7 @@ from anyclust.core.checks import check_choice, check_flag, warn
 from anyclust.core.counts import Counts
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_numbers
-from anyclust.frames.labels import encode_labels
+from anyclust.frames.labels import as_label_array, encode_labels
 from anyclust.metrics.crosstab import cross_tabulate, home_of_pair, is_continuous
 from anyclust.metrics.multilabel import Indicators, is_multilabel
 
@@ -27,12 +27,12 @@ def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -
             f"Classification metrics can't handle {'a mix of ' if ' ' in kinds else ''}{kinds} targets. "
             "Pass classes, not scores or probabilities."
         )
-    if (true.dtype.kind in "biuf") != (pred.dtype.kind in "biuf"):
+    if _is_number(true[0]) != _is_number(pred[0]):
         raise ValueError(
             f"Mix of label input types (string and number): y_true has {true[:3].tolist()}, and y_pred "
             f"{pred[:3].tolist()}. Convert one of them, or use match_labels if y_pred holds clusters."
         )
-    classes, positions = np.unique(np.concatenate([true, pred]), return_inverse=True)
+    classes, positions = np.unique(_joined(true, pred), return_inverse=True)
     return Counts(classes, classes, positions[counts.rows], positions[len(true) + counts.columns], counts.amounts)
 
 
@@ -41,10 +41,22 @@ def check_not_empty(counts: Counts) -> None:
         raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 is required.")
 
 
+def _is_number(label: object) -> bool:
+    return isinstance(label, int | float | np.number | np.bool_)
+
+
 def _plain(labels: HostArray) -> HostArray:
     """Numbers that are held as objects count as numbers."""
-    is_boxed = labels.dtype == object and isinstance(labels[0], int | float | np.number | np.bool_)
-    return np.array(labels.tolist()) if is_boxed else labels
+    is_boxed = labels.dtype == object and _is_number(labels[0])
+    plain: HostArray = as_label_array(labels.tolist(), "labels") if is_boxed else labels
+    return plain
+
+
+def _joined(true: HostArray, pred: HostArray) -> HostArray:
+    """NumPy would join int64 and uint64 as float64, which cannot tell large labels apart."""
+    joined = np.concatenate([true, pred])
+    is_rounded = joined.dtype.kind == "f" and true.dtype.kind in "iu" and pred.dtype.kind in "iu"
+    return np.concatenate([true, pred], dtype=object) if is_rounded else joined
 
 
 def _kind_of(labels: HostArray) -> str:

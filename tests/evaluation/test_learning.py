@@ -4,6 +4,7 @@ import pytest
 from sklearn.datasets import make_blobs, make_circles, make_classification, make_regression
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -27,7 +28,12 @@ QUICK = {"cv": 3, "train_sizes": [0.5, 1.0]}
         (LogisticRegression(), CIRCLES, "neg_log_loss", "high bias"),
         (DecisionTreeClassifier(random_state=0), NOISY, None, "high variance"),
         (DecisionTreeClassifier(random_state=0), NOISY, "f1_macro", "high variance"),
-        (make_pipeline(StandardScaler(), SVC()), CIRCLES, "roc_auc", "neither"),
+        (
+            make_pipeline(StandardScaler(), SVC()),
+            CIRCLES,
+            make_scorer(roc_auc_score, response_method="decision_function"),
+            "neither",
+        ),
         (DummyClassifier(), (np.zeros((200, 1)), np.arange(200) < 6), None, "high bias"),
         (Ridge(1e5), LINE, None, "high bias"),
         (DecisionTreeRegressor(random_state=0), LINE, "neg_mean_squared_error", "high variance"),

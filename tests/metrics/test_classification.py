@@ -75,6 +75,12 @@ def test_rows_with_several_labels(kind):
     assert metrics.accuracy_score(kind(true), kind(pred)) == peer.accuracy_score(true, pred)
 
 
+def test_large_labels_are_never_rounded():
+    large = [2**63 - 1, 2**63 - 2]
+    assert metrics.accuracy_score(np.array(large, np.uint64), large[::-1]) == 0
+    assert metrics.accuracy_score([2**63 + 1, -1, 3], [2**63 + 2, -1, 4]) == 1 / 3
+
+
 def test_undefined_scores_warn():
     with pytest.warns(UndefinedMetricWarning, match="Precision .* no predicted samples"):
         assert metrics.precision_score([0, 1], [0, 0]) == 0
