@@ -10,6 +10,7 @@ from anyclust.core.arrays import HOST
 from anyclust.core.config import thread_count
 from anyclust.core.devices import DeviceUnavailableError, cuda_names
 from anyclust.core.inputs import as_matrix
+from anyclust.core.stored import is_dask
 from anyclust.primitives.dispatch import backend_name
 from anyclust.rows import open_rows
 
@@ -28,7 +29,7 @@ def backend_of(X: object, device: str | None = None) -> str:
     >>> anyclust.backend_of([[0.0]])
     'cpu'
     """
-    with open_rows(as_matrix(X)[:1, :], device=device) as rows:
+    with open_rows(X if is_dask(X) else as_matrix(X)[:1, :], device=device) as rows:
         return backend_name(rows.take(np.zeros(1, np.int64)))
 
 

@@ -22,22 +22,24 @@ def label_rows(rows: Rows, points: Array) -> Array:
 
 
 def nearest_points(rows: Rows, points: Array, count: int, geometry: Euclidean) -> tuple[Array, ...]:
-    require_memory(rows.space, rows.n * count, "int32", "float64", rows.dtype, what="The ranking")
+    dtype = rows.dtype
 
     def rank(block: Block) -> tuple[Array, Array]:
+        require_memory(block.space.wide, block.n * count, "int32", "float64", dtype, what="The ranking")
         indices, squares = primitives.nearest(block, points, count)
         wide = block.space.wide
         distances = wide.xp.sqrt(squares) if geometry.reports_roots else squares * geometry.loss_per_square
-        return indices, _finite(block, wide.put(distances, rows.dtype))
+        return indices, _finite(block, wide.put(distances, dtype))
 
     return rows.map(rank)
 
 
 def all_distances(rows: Rows, points: Array, geometry: Euclidean) -> Array:
-    require_memory(rows.space, rows.n * points.shape[0], rows.dtype, what="The matrix of distances")
+    dtype = rows.dtype
 
     def measure(block: Block) -> tuple[Array]:
-        distances = primitives.pairwise(block, points, rows.dtype, geometry.reports_roots)
+        require_memory(block.space.wide, block.n * points.shape[0], dtype, what="The matrix of distances")
+        distances = primitives.pairwise(block, points, dtype, geometry.reports_roots)
         if not geometry.reports_roots:
             distances *= geometry.loss_per_square
         return (_finite(block, distances),)

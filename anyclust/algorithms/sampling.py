@@ -11,7 +11,7 @@ from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
-from anyclust.core.statistics import Listing, TopRows
+from anyclust.core.statistics import Listing, TopRows, Total
 from anyclust.rows import Rows
 
 _SEGMENT = 128
@@ -74,6 +74,8 @@ def draw_by_distance(rows: Rows, chosen: Chosen, count: int, rng: np.random.Gene
 def _draw(rows: Rows, mass: Callable[[Block], Array], shares: HostArray) -> HostArray:
     """Return the rows at which the running total of `mass` passes each of `shares` of the whole."""
     size = _SEGMENT if rows.n > _LEAST_SEGMENTED_ROWS else 1
+    if size > 1 and rows.passes_are_dear:  # The totals may have far to travel.
+        size = max(size, math.isqrt(rows.n) // 8)
     segments = rows.reduce(lambda block: Listing([_segment_totals(block, mass(block), size)])).items
     running = np.concatenate([totals for _, totals in segments]).cumsum()
     whole = float(running[-1])
@@ -87,8 +89,7 @@ def _draw(rows: Rows, mass: Callable[[Block], Array], shares: HostArray) -> Host
         return hit
     starts = np.concatenate([np.arange(span.start, span.stop, size) for span, _ in segments])[hit]
     remainders = targets - np.where(hit > 0, running[hit - 1], 0)
-    found = rows.reduce(lambda block: Listing([_locate(block, mass(block), starts, remainders)])).items
-    located: HostArray = np.sum(found, axis=0)
+    located: HostArray = rows.reduce(lambda block: Total(_locate(block, mass, starts, size, remainders))).amount
     return located
 
 
@@ -100,11 +101,15 @@ def _segment_totals(block: Block, masses: Array, size: int) -> tuple[range, Host
     return range(block.first, block.first + block.n), to_host(masses)
 
 
-def _locate(block: Block, masses: Array, starts: HostArray, remainders: HostArray) -> HostArray:
+def _locate(
+    block: Block, mass: Callable[[Block], Array], starts: HostArray, size: int, remainders: HostArray
+) -> HostArray:
     """Finish the draws that fell in a segment of this block. Others get 0."""
     mine = (starts >= block.first) & (starts < block.first + block.n)
-    places = starts[mine, None] - block.first + np.arange(_SEGMENT)
-    inside = to_host(block.space.wide.take(masses, np.minimum(places, block.n - 1).ravel()))
+    if not mine.any():
+        return np.zeros_like(starts)
+    places = starts[mine, None] - block.first + np.arange(size)
+    inside = to_host(block.space.wide.take(mass(block), np.minimum(places, block.n - 1).ravel()))
     running = np.cumsum(inside.reshape(places.shape) * (places < block.n), axis=1)
     targets = np.minimum(remainders[mine], np.nextafter(running[:, -1], 0))
     found = np.zeros_like(starts)

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from anyclust.core.stored import is_dask, is_on_disk
+
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
 
@@ -67,6 +69,12 @@ class Space:
             scalars = tuple(to_host(self.xp.stack([self.put(scalar, "float64") for scalar in scalars])))
         return [float(scalar) for scalar in scalars]
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Block functions that go to other processes may hold a space, and `HOST` must still be itself there."""
+        if self is HOST:
+            return "HOST"
+        return _named_space, (self.xp.__name__, self.device.id if self.is_cuda else self.device)
+
     def __hash__(self) -> int:
         # CuPy's devices compare equal but cannot be hashed.
         return hash((self.xp, str(self.device)))
@@ -76,12 +84,19 @@ class Space:
 HOST = Space(np, "cpu")
 
 
+def _named_space(name: str, device: Any) -> Space:
+    space = Space(importlib.import_module(name), device)
+    return Space(space.xp, importlib.import_module("cupy").cuda.Device(device)) if space.is_cuda else space
+
+
 def space_of(array: Array) -> Space:
     if isinstance(array, _NUMPY):
         return HOST
     library = library_of(array)
     if library in ("cupy", "torch"):
         return Space(importlib.import_module(f"array_api_compat.{library}"), array.device)
+    if is_dask(array) or is_on_disk(array):
+        raise TypeError("This needs an array in memory, not one in Dask or on disk. Load it with numpy.asarray.")
     return Space(array.__array_namespace__(), array.device)
 
 

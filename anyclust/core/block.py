@@ -62,6 +62,11 @@ class Block:
         return Block(self.space.take(self.values, indices), weights, scales, targets=targets)
 
     @property
+    def nbytes(self) -> int:
+        """Of the values, whose items are counted as one byte if their size is not known."""
+        return self.n * self.d * getattr(self.values, "itemsize", 1)
+
+    @property
     def _columns(self) -> tuple[Array | None, ...]:
         return self.weights, self.scales, self.targets
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from anyclust.core.arrays import HOST, Array, Space, library_of, space_of
+from anyclust.core.stored import is_dask
 
 _DLPACK_CPU, _DLPACK_CUDA, _DLPACK_PINNED = 1, 2, 3
 
@@ -99,6 +100,34 @@ def _on_cuda(index: int) -> Iterator[None]:
         ) from error
 
 
+@cache
+def card_bytes(space: Space) -> int:
+    """Return all the memory of a CUDA device. Sizes that set the order of summation must not follow what is free."""
+    return int(space.device.mem_info[1])
+
+
+class CopyLane:
+    """A second CUDA stream, on which another thread copies rows while the first computes. Elsewhere it is nothing."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._cuda: Any = importlib.import_module("cupy").cuda if space.is_cuda else None
+        self._stream = self._cuda and self._cuda.Stream(non_blocking=True)
+
+    @contextmanager
+    def copying(self) -> Iterator[None]:
+        """Arrays that are sent inside this have arrived when it ends."""
+        with activated(self._space), self._stream or nullcontext():
+            yield
+            if self._stream:
+                self._stream.synchronize()
+
+    def wait_for_work(self) -> None:
+        """Call this before letting go of a copy, whose memory CuPy would give to the lane's next at once."""
+        if self._cuda:
+            self._cuda.get_current_stream().synchronize()
+
+
 def native_view(array: Array) -> Array:
     """See a PyTorch or JAX array as a NumPy or CuPy array, with no copy, where its device allows."""
     if library_of(array) == "torch":
@@ -118,7 +147,9 @@ def native_view(array: Array) -> Array:
 
 
 def deliver(array: Array, home: Space, dtype: str | None = None) -> Array:
-    """Return a result in the caller's array library and on the caller's device."""
+    """Return a result in the caller's array library and on the caller's device. A lazy one stays lazy."""
+    if type(array) is not np.ndarray and is_dask(array):
+        return array if dtype is None else array.astype(dtype)
     source = space_of(array)
     if dtype is not None:
         array = source.put(array, dtype)

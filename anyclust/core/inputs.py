@@ -1,28 +1,35 @@
 """Turning what users pass into arrays of numbers, or saying why it cannot be done."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, result_dtype, space_of, to_host
 from anyclust.core.devices import native_view
+from anyclust.core.stored import as_dask_array, is_dask, is_on_disk
 
 _LARGEST = {name: float(np.finfo(name).max) for name in ("float32", "float64")}
 
 
 def home_of(data: object) -> Space:
     """Return the space that results go to: that of an array, and the host for anything else."""
+    if type(data) is np.ndarray:
+        return HOST
+    if is_dask(data):
+        return home_of(cast(Any, data)._meta)
     is_array = hasattr(type(data), "__array_namespace__") or library_of(data) in ("cupy", "torch")
     return space_of(data) if is_array else HOST
 
 
 def as_numbers(data: Any, name: str) -> Array:
-    """Return an array of real numbers. One that is already an array is not copied."""
+    """Return an array of real numbers. One that is already an array is not copied; one stored elsewhere is loaded."""
     if type(data) is not np.ndarray:
+        if is_dask(data):
+            data = as_dask_array(data, name).compute()
         if hasattr(data, "tocsr") or "sparse" in str(getattr(data, "layout", "")):
             raise TypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray() or .to_dense().")
         if hasattr(data, "__dask_graph__"):
-            raise TypeError(f"{name} is a Dask collection. Load it into memory with .compute().")
+            raise TypeError(f"{name} is lazy, but not a Dask array or frame. Pass one of those, or .compute() it.")
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
             place = _name_cell(np.argwhere(np.ma.getmaskarray(data))[0])
             raise ValueError(f"{name} has a masked value at {place}. Drop or fill missing values first.")
@@ -65,9 +72,38 @@ def _name_cell(index: Any) -> str:
 
 
 def as_matrix(data: object, name: str = "X") -> Array:
-    """Return a 2-d array of real numbers with at least one row and column. Values are not read."""
-    array = as_numbers(data, name)
-    shape = tuple(array.shape)
+    """Return a 2-d array of real numbers with at least one row and column. Values are not read.
+
+    An array on disk stays there, and a Dask array or frame comes back as a Dask array.
+    """
+    is_stored = type(data) is not np.ndarray and (is_dask(data) or is_on_disk(data))
+    array = _as_stored(data, name) if is_stored else as_numbers(data, name)
+    check_shape(tuple(array.shape), name)
+    return array
+
+
+def _as_stored(data: Any, name: str) -> Array:
+    array = as_dask_array(data, name) if is_dask(data) else data
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} has dtype {array.dtype}. Convert it to real numbers first.")
+    if is_dask(array):
+        if isinstance(array._meta, np.ma.MaskedArray):
+            floats = array.astype(result_dtype(array._meta))
+            array = floats.map_blocks(np.ma.filled, np.nan, meta=floats._meta.data)
+        as_numbers(array._meta, f"Each chunk of {name}")
+        if array.ndim == 2 and np.isnan(array.shape[1]):
+            return array.copy().compute_chunk_sizes()
+    return array
+
+
+def check_row_count(shape: tuple[int, ...], count: int, what: str) -> None:
+    if len(shape) != 1:
+        raise ValueError(f"The {what} have shape {shape}, but there must be one for each of the {count} rows of X.")
+    if shape[0] != count:
+        raise ValueError(f"There are {shape[0]} {what}, but X has {count} rows.")
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"{name} must be a 2D array of rows and columns, but has shape {shape}. Reshape your data: "
@@ -76,7 +112,6 @@ def as_matrix(data: object, name: str = "X") -> Array:
     if 0 in shape:
         missing = "sample" if shape[0] == 0 else "feature"
         raise ValueError(f"{name} has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
-    return array
 
 
 def non_finite_error(name: str, value: float, index: tuple[int, ...]) -> ValueError:
@@ -94,7 +129,7 @@ def check_finite(array: Array, name: str) -> None:
 
 def as_points(data: object, name: str, width: int, space: Space, dtype: str = "float64") -> Array:
     """Return finite float64 points in `space`, each with `width` columns."""
-    points = space.put(as_matrix(data, name), "float64")
+    points = space.put(as_matrix(as_numbers(data, name), name), "float64")
     if points.shape[1] != width:
         raise ValueError(
             f"The shape of {name}, {tuple(points.shape)}, does not match the number of features of X, {width}."

@@ -6,6 +6,7 @@ from functools import cache
 from anyclust.core.arrays import HOST, Space
 from anyclust.core.block import Block
 from anyclust.core.config import settings
+from anyclust.core.devices import card_bytes
 
 # Taken from the size of a card and not from its free memory, because the tiles set the order of summation.
 _HOST_TILE_BYTES = 4 << 20
@@ -15,7 +16,7 @@ _TEMPORARIES = 6
 
 @cache
 def _device_tile_bytes(space: Space) -> int:
-    return min(_DEVICE_TILE_BYTES, int(space.device.mem_info[1]) // 100) if space.is_cuda else _DEVICE_TILE_BYTES
+    return min(_DEVICE_TILE_BYTES, card_bytes(space) // 100) if space.is_cuda else _DEVICE_TILE_BYTES
 
 
 def tile_rows(block: Block, row_bytes: int) -> int:

@@ -22,7 +22,7 @@ class Rows(Protocol):
         """Merge `measure` of every block, in block order."""
 
     def map(self, measure: Callable[[Block], tuple[Array, ...]]) -> tuple[Array, ...]:
-        """Join the blocks' results, each of which has one entry per row."""
+        """Join the blocks' results, each of which has one entry per row. They may be lazy, or on the host."""
 
     def take(self, indices: HostArray) -> Block:
         """Return a few rows."""
@@ -31,7 +31,10 @@ class Rows(Protocol):
         """Return all rows as one block, or raise an error which says that `method` needs them in memory."""
 
     def view(self, change: Callable[[Block], Block]) -> "Rows":
-        """Return the rows with each block changed. Both keep their own memos."""
+        """Return the rows with each block changed. Both keep their own memos.
+
+        `change` may be put off, and be made to any selection of the rows, so it must treat each row alone.
+        """
 
     def forget(self) -> None:
         """Clear every block's memo."""

@@ -11,15 +11,19 @@ from anyclust.rows.protocol import S
 _BASE_BUDGET = 48 << 20
 
 
+def memo_budget(block: Block, share: float = 1.0) -> int:
+    """Return the bytes for the memo of a block that is this `share` of the data."""
+    memory = settings().memory
+    return int(memory * share) if memory else int(_BASE_BUDGET * share) + block.nbytes // 5
+
+
 class ResidentRows:
-    """The whole array is one block: primitives tile it themselves."""
+    """The whole array is one block, of any format: primitives tile it themselves."""
 
     passes_are_dear = False
 
     def __init__(self, block: Block, dtype: str | None = None) -> None:
-        # A fifth of the input, whose items are counted as one byte if their size is not known.
-        share = block.n * block.d * getattr(block.values, "itemsize", 1) // 5
-        self._block = replace(block, memo=Memo(settings().memory or _BASE_BUDGET + share))
+        self._block = replace(block, memo=Memo(memo_budget(block)))
         self.n, self.d = block.n, block.d
         self.dtype = dtype or result_dtype(block.values)
         self.space = block.space.wide

@@ -51,10 +51,11 @@ def expect(rows: Rows, model: Mixture, is_full: bool, is_hard: bool) -> tuple[fl
 def per_row(rows: Rows, model: Mixture, field: str) -> Array:
     """Return one field of `RowDensities` for all rows."""
     dtype = rows.dtype if field == "probabilities" else None
-    if dtype is not None:
-        require_memory(rows.space, rows.n * model.k, dtype, what="The matrix of probabilities")
 
     def measure(block: Block) -> tuple[Array]:
+        if dtype is not None:
+            require_memory(block.space.wide, block.n * model.k, dtype, what="The matrix of probabilities")
+
         def attempt(gaussians: Gaussians) -> tuple[Array, object]:
             found = log_densities(block, gaussians, dtype)
             return getattr(found, field), to_host(block.space.wide.xp.min(found.scores) > -math.inf)
