@@ -149,6 +149,7 @@ def test_a_mixture_on_a_cluster(client):
 
 
 def test_a_worker_killed_in_mid_fit_changes_nothing(client):
+    """This comes last, since the cluster may be left with one worker."""
     killed = []
 
     def kill(progress):
@@ -161,4 +162,3 @@ def test_a_worker_killed_in_mid_fit_changes_nothing(client):
     model = KMeans(12, callback=kill, **options).fit(da.from_array(X, (500, 4)) + 0)
     assert killed
     assert_same_fit(model, KMeans(12, **options).fit(X))
-    client.wait_for_workers(2)
