@@ -7,6 +7,7 @@ import numpy as np
 from anyclust.core.arrays import HOST, HostArray, library_of, to_host
 from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask, is_on_disk
 from anyclust.frames.labels import Encoded, encode_labels
 
 
@@ -30,7 +31,7 @@ def _length(data: Any, name: str) -> int:
 
 def is_stored(data: object) -> bool:
     """Such arrays are slow to read out of order, or refuse to."""
-    return library_of(data) in ("dask", "h5py", "zarr")
+    return is_dask(data) or is_on_disk(data)
 
 
 def take_rows(data: Any, indices: HostArray) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, HostArray, library_of, space_of, to_host
 from anyclust.core.devices import activated, native_view
 from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask
 from anyclust.primitives.counting import number_labels
 
 
@@ -47,7 +48,7 @@ def _is_real(array: Array) -> bool:
 
 
 def _as_array(labels: Any, name: str) -> Array:
-    if library_of(labels) == "dask":
+    if is_dask(labels):
         array = labels if hasattr(labels, "chunks") else labels.map_partitions(np.asarray)
         return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
     if hasattr(labels, "tocsr"):
@@ -109,7 +110,7 @@ def _read_series(series: Any, name: str) -> Array | Encoded:
 
 
 def _encode_array(array: Array, name: str) -> Encoded:
-    if library_of(array) == "dask":
+    if is_dask(array):
         return _encode_lazily(array, name)
     if isinstance(array, np.ndarray) and array.dtype.kind in "OT":
         return _encode_objects(array, name)

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, space_of
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of
 from anyclust.core.block import Block
 from anyclust.core.counts import Counts
 from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask
 from anyclust.frames.labels import Encoded, encode_labels, read_labels
 from anyclust.primitives.counting import count_pairs
 from anyclust.rows import open_rows
@@ -34,7 +35,7 @@ def _beside(first: Array, second: Array) -> Array:
     """A labelling on the host joins one that is in chunks or on a device."""
     if not isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
         return first
-    if library_of(second) == "dask":
+    if is_dask(second):
         import dask.array
 
         return dask.array.from_array(first, chunks=second.chunks, name=False)
@@ -66,8 +67,7 @@ def check_lengths(first: int, second: int, sample_weight: Any = None) -> None:
 
 def home_of_pair(first: object, second: object) -> Space:
     """Return where a small result goes: with the second labelling, unless only the first is on a device."""
-    homes = (home_of(labels) for labels in (second, first) if library_of(labels) != "dask")
-    return next((home for home in homes if home is not HOST), HOST)
+    return home_of(first) if home_of(second) is HOST else home_of(second)
 
 
 def is_continuous(labels: HostArray) -> bool:

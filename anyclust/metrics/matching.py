@@ -5,10 +5,11 @@ from itertools import count, islice
 
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, library_of, space_of
+from anyclust.core.arrays import HOST, Array, HostArray, space_of
 from anyclust.core.counts import Counts
 from anyclust.core.devices import activated, deliver
 from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask
 from anyclust.frames.labels import encode_labels
 from anyclust.metrics.crosstab import cross_tabulate
 
@@ -40,7 +41,7 @@ def match_labels(labels_true: object, labels_pred: object) -> Array:
     codes = encode_labels(labels_pred, "labels_pred").codes
     counts = cross_tabulate(labels_true, codes)
     names = _with_spares(counts.firsts, len(counts.seconds))[_partners(counts)]
-    if library_of(codes) == "dask":
+    if is_dask(codes):
         return codes.map_blocks(partial(_rename, names), meta=names[:0])
     return deliver(_rename(names, codes), home_of(labels_pred) if names.dtype.kind in "biuf" else HOST)
 
