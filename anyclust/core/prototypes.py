@@ -63,6 +63,11 @@ class MixedBlock(Block):
             self, values=codes.values, weights=codes.weights, first=codes.first, numbers=numbers, memo=Memo()
         )
 
+    @property
+    def nbytes(self) -> int:
+        numbers: int = self.numbers.shape[1]
+        return self.n * (8 * numbers + (self.d - numbers) * np.dtype(self.blend.code_dtype).itemsize)
+
     def exact(self) -> Array:
         xp = self.space.xp
         numbers = xp.where(xp.isnan(self.numbers), self.space.put(self.blend.fills), self.numbers)

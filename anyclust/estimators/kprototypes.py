@@ -120,6 +120,10 @@ class KPrototypes(PrototypeEstimator):
         """Fit, and return `labels_`."""
         return self.fit(X, sample_weight=sample_weight, categorical=categorical).labels_
 
+    def predict(self, X: Any, *, categorical: Any = None) -> Any:
+        """Return the index of each row's nearest centre. `categorical` has no effect: the fit's columns are used."""
+        return super().predict(X)
+
     @property
     def is_categorical_(self) -> HostArray:
         self._require_fit("_schema")

@@ -43,7 +43,8 @@ class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     @property
     def cluster_centers_(self) -> Any:
         self._require_fit("_points")
-        table, home = as_table(self._points, self._schema, self._factors), home_of(self.labels_)
+        table = as_table(self._points, self._schema, self._factors)
+        home = home_of(getattr(self, "labels_", None))  # A pickle leaves out lazy labels.
         return table if home is HOST else deliver(table, home)
 
     @property

@@ -77,6 +77,10 @@ def merge_schemas(first: Schema, later: Schema) -> Schema:
     pairs = zip(first["categories"], later["categories"], strict=True)
     merged = first.copy()
     merged["categories"] = [one if one is None or one == two else _sorted({*one, *(two or [])}) for one, two in pairs]
+    merged["details"] = [
+        one | {"categories": list(dict.fromkeys(one["categories"] + two["categories"]))} if "categories" in one else one
+        for one, two in zip(first["details"], later["details"], strict=True)
+    ]
     return merged
 
 
@@ -235,4 +239,7 @@ def _frame_series(cells: HostArray, schema: Schema, column: int) -> Any:
         dtype, details = dtype if dtype == "Float32" else "Float64", {}
     plain = [None if is_missing(cell) else cell for cell in cells.tolist()]
     series = nw.new_series("", plain, backend=library)  # type: ignore[arg-type]
-    return series if dtype in ("object", "Unknown", "Decimal") else series.cast(getattr(nw, dtype)(**details))
+    # A schema may come from a file, so the name is trusted only if it is a dtype's.
+    kind = getattr(nw, dtype, None)
+    is_castable = isinstance(kind, type) and issubclass(kind, nw.dtypes.DType) and dtype not in ("Unknown", "Decimal")
+    return series.cast(kind(**details)) if kind and is_castable else series

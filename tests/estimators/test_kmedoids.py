@@ -128,6 +128,7 @@ def test_too_few_distinct_rows(init):
     [
         ({"n_clusters": 5}, X[:3], "n_samples=3"),
         ({"init": [0, 0]}, X, "2 different row numbers"),
+        ({"init": 3}, X, "2 different row numbers"),
         ({"init": [0, 300]}, X, "has 300 rows"),
         ({"init": X[:2, :3]}, X, "init has shape"),
         ({"init": "build", "sample_size": 50}, X, "every pair"),

@@ -1,6 +1,8 @@
 import pickle
 import tracemalloc
 
+import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import check_estimator
 
+import anyclust
 from anyclust import KModes, KPrototypes
 
 INITS = ["auto", "k-means++", "Huang", "Cao", "random"]
@@ -171,6 +174,32 @@ def test_a_column_of_identifiers_needs_no_table():
     assert peak < 200 * 20_000 * 8 / 3
 
 
+@pytest.mark.parametrize("init", ["k-means++", "Huang", "Cao"])
+@pytest.mark.parametrize("source", ["memory map", "dask"])
+def test_codes_that_are_not_in_memory(tmp_path, source, init):
+    X = noisy_codes(600, 6, 3)[0].astype(np.int16)
+    X[-50:] += 100  # categories that the first block lacks
+    np.save(tmp_path / "codes.npy", X)
+    stored = da.from_array(X, (250, 6)) if source == "dask" else np.load(tmp_path / "codes.npy", mmap_mode="r")
+    model = KModes(4, init=init, n_init=1, refine=init == "k-means++", random_state=0)
+    centres, labels = model.fit(X).cluster_centers_, model.labels_
+    with anyclust.config(memory=120_000):
+        assert_array_equal(model.fit(stored).labels_, labels)
+        assert_array_equal(model.predict(stored), labels)
+    assert_array_equal(model.cluster_centers_, centres, strict=True)
+
+
+def test_a_dask_frame_with_an_empty_partition():
+    X = mixed_frame().sort_values("colour").astype({"colour": "string", "shape": "string"}).reset_index(drop=True)
+    lazy = dd.from_pandas(X, npartitions=4).astype({"colour": "category"})
+    lazy, X = lazy.map_partitions(lambda part: part.loc[75:]), X[75:].astype({"colour": "category"})
+    model = KPrototypes(4, init="Cao")
+    centres, labels = model.fit(X).cluster_centers_, model.labels_
+    assert_array_equal(model.fit(lazy).labels_.compute(), labels)
+    assert_array_equal(model.predict(lazy).compute(), labels)
+    pd.testing.assert_frame_equal(model.cluster_centers_, centres, check_categorical=False)
+
+
 def test_a_callback_sees_tables_and_can_stop():
     seen = []
     KPrototypes(4, callback=lambda progress: seen.append(progress) or True).fit(mixed_frame())
@@ -184,6 +213,7 @@ def test_a_callback_sees_tables_and_can_stop():
         ({"init": "best"}, [["a", 0]] * 3, "init must be one of"),
         ({"init": [["a", 0]]}, [["a", 0]] * 3, "init has 1 rows"),
         ({"init": [["a", 0], ["z", 0]]}, [["a", 0]] * 3, "row 1, column 0"),
+        ({}, pd.Series(["a", "b"]), "2D array"),
         ({"gamma": -1}, [["a", 0]] * 3, "gamma"),
         ({}, [["a", 0], ["a", np.inf]], "Column 1 of X contains infinity at row 1"),
         ({"gamma": 1}, [["a", x * 1e200] for x in (0, 1, 10, 11)], "overflow"),

@@ -5,7 +5,8 @@ k-means++ would, and the cost of a merge is Ward's, which needs no pass over the
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,21 @@ _FEW_ROWS = 10_000
 _PARTNERS = 8
 
 
+class Search(NamedTuple):
+    """Where a search stands between two trials."""
+
+    best: Clustering
+    must_finish: bool  # whether `best` is a trial whose run was cut short
+    extra: int
+    misses_left: int
+    iterations_left: int
+    draws: Mapping[str, Any]  # the generator's state
+
+
 class Refiner:
     """One search. `observe` sees every iteration, and ends the search by returning True."""
+
+    search: Search  # from which `resume` would reach the same end; `observe` may read it
 
     def __init__(
         self,
@@ -44,21 +58,37 @@ class Refiner:
         """Return `state`, or the end of a Lloyd run with less inertia."""
         if state.k == 1 or state.has_empty:
             return state
-        best, extra = state, max(state.k // 5, 4)
+        extra = max(state.k // 5, 4)
         # Trials on few rows cost next to nothing, and one that nearly doubles the centres misses little.
-        misses_left = 3 if self._lloyd.rows.n < _FEW_ROWS else 1 if best.k <= extra + 1 else 2
-        while misses_left and self._iterations_left > 1 and best.squares > 0:
-            trial = self._trial(best, extra)
-            gain = 1 - trial.squares / best.squares
-            if gain > 1e-9 and trial.k == best.k and not trial.has_empty:
-                best = trial
-            if best is not trial or gain < _WORTHWHILE_GAIN / max(best.k, 10):
-                misses_left, extra = misses_left - 1, max(extra // 2, 4)
-        if best is state or self._is_stopped:
-            return best
-        # The winning trial's run goes on to its end.
-        rest = self._max_iter - len(best.history)
-        final = self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), rest, self._observe)
+        misses = 3 if self._lloyd.rows.n < _FEW_ROWS else 1 if state.k <= extra + 1 else 2
+        search = Search(state, False, extra, misses, self._iterations_left, self._rng.bit_generator.state)
+        return self.resume(search, stopping)
+
+    def resume(self, search: Search, stopping: Stopping) -> Clustering:
+        self._rng.bit_generator.state, self._iterations_left = search.draws, search.iterations_left
+        while search.misses_left and self._iterations_left > 1 and search.best.squares > 0:
+            self.search = search
+            search = self._after(search, self._trial(search.best, search.extra))
+        return self._finished(search, stopping) if search.must_finish and not self._is_stopped else search.best
+
+    def _after(self, search: Search, trial: Clustering) -> Search:
+        best, gain = search.best, 1 - trial.squares / search.best.squares
+        if gain > 1e-9 and trial.k == best.k and not trial.has_empty:
+            search = search._replace(best=trial, must_finish=True)
+        if search.best is not trial or gain < _WORTHWHILE_GAIN / max(best.k, 10):
+            search = search._replace(misses_left=search.misses_left - 1, extra=max(search.extra // 2, 4))
+        return search._replace(iterations_left=self._iterations_left, draws=self._rng.bit_generator.state)
+
+    def _finished(self, search: Search, stopping: Stopping) -> Clustering:
+        """The winning trial's run goes on to its end."""
+        best = search.best
+
+        def observe(iteration: int, state: Clustering) -> bool:
+            reached = state._replace(history=best.history + state.history)
+            self.search = search._replace(best=reached, must_finish=not state.is_done, misses_left=0)
+            return self._observe(iteration, state)
+
+        final = self._lloyd.run(best, stopping._replace(gain=_FINAL_GAIN), self._max_iter - len(best.history), observe)
         return final._replace(history=best.history + final.history)
 
     def _trial(self, best: Clustering, extra: int) -> Clustering:

@@ -10,6 +10,7 @@ from anyclust.algorithms.medoids.swaps import ROUNDING
 from anyclust.algorithms.sampling import draw_distinct
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
+from anyclust.core.inputs import as_numbers
 from anyclust.primitives.medoids import swap_changes
 from anyclust.rows import ResidentRows
 
@@ -26,7 +27,7 @@ def starting_medoids(columns: Columns, method: str, count: int, rng: np.random.G
 
 def given_medoids(columns: Columns, init: Any, count: int) -> HostArray:
     """Check row numbers."""
-    chosen = np.asarray(init if isinstance(init, list | tuple | range) else to_host(init))
+    chosen = to_host(as_numbers(init, "init"))
     if chosen.shape != (count,) or chosen.dtype.kind not in "iu" or len(set(chosen.tolist())) < count:
         raise ValueError(f"init must hold {count} different row numbers, or {count} rows, but is {init!r:.100}.")
     if chosen.min() < 0 or chosen.max() >= columns.n:
@@ -53,7 +54,8 @@ def _filled(columns: Columns, chosen: HostArray, count: int) -> HostArray:
 
 def _plus_plus(columns: Columns, count: int, rng: np.random.Generator) -> HostArray:
     """Each is the best of a few rows that are drawn by weight times distance."""
-    masses, reach, chosen = columns.weights, np.full(columns.n, math.inf), []
+    masses, reach = columns.weights, np.full(columns.n, math.inf)
+    chosen: list[int] = []
     while len(chosen) < count and (running := masses.cumsum())[-1] > 0:
         shares = rng.random(2 + int(math.log(count))) * math.nextafter(running[-1], 0)
         drawn = running.searchsorted(shares, side="right")

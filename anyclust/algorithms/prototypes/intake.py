@@ -11,6 +11,8 @@ import numpy as np
 from anyclust.core.arrays import Array, HostArray, space_of
 from anyclust.core.block import Block
 from anyclust.core.prototypes import Blend, MixedBlock
+from anyclust.core.stored import is_dask
+from anyclust.frames import partitioned
 from anyclust.frames.mixed import Schema, encode_table, encoded_columns, merge_schemas, read_schema, read_table
 from anyclust.rows import Rows, open_rows
 
@@ -37,28 +39,36 @@ def plain_blend(schema: Schema) -> Blend:
 @contextmanager
 def open_for_fit(X: Any, sample_weight: object, device: object, categorical: Any) -> Iterator[tuple[Rows, Schema]]:
     """Yield the rows under the plain blend, and their schema."""
-    if _is_read_whole(X):
-        values, schema = read_table(X, categorical)
-        with open_rows(values, sample_weight, device) as rows:
-            yield _mixed(rows, schema, plain_blend(schema), is_encoded=True), schema
-        return
-    with open_rows(X, sample_weight, device) as rows:
-        schema = rows.reduce(lambda block: _Survey(read_schema(block.values, categorical))).schema
-        yield _mixed(rows, schema, plain_blend(schema), is_encoded=False), schema
+    values, found = X, None
+    if _is_dask_frame(X):
+        found = partitioned.schema_of_partitions(X, categorical)
+        values = partitioned.encode_partitions(X, found)
+    elif _is_read_whole(X):
+        values, found = read_table(X, categorical)
+    with open_rows(values, sample_weight, device) as rows:
+        schema = found or rows.reduce(lambda block: _Survey(read_schema(block.values, categorical))).schema
+        yield _mixed(rows, schema, plain_blend(schema), is_encoded=values is not X), schema
 
 
 @contextmanager
 def open_for_use(X: Any, sample_weight: object, device: object, schema: Schema, blend: Blend) -> Iterator[Rows]:
-    is_encoded = _is_read_whole(X)
-    with open_rows(encode_table(X, schema) if is_encoded else X, sample_weight, device) as rows:
-        yield _mixed(rows, schema, blend, is_encoded)
+    if _is_dask_frame(X):
+        values = partitioned.encode_partitions(X, schema)
+    else:
+        values = encode_table(X, schema) if _is_read_whole(X) else X
+    with open_rows(values, sample_weight, device) as rows:
+        yield _mixed(rows, schema, blend, is_encoded=values is not X)
+
+
+def _is_dask_frame(X: Any) -> bool:
+    return is_dask(X) and hasattr(X, "columns") and X.ndim == 2
 
 
 def _is_read_whole(X: Any) -> bool:
     """Row sources hold only numbers, so a table that may hold anything else is converted first."""
     if isinstance(X, np.ndarray):
         return X.dtype.kind not in "biuf" or isinstance(X, np.ma.MaskedArray)
-    return isinstance(X, list | tuple) or nw.dependencies.is_into_dataframe(X)
+    return isinstance(X, list | tuple) or nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
 
 
 def _mixed(rows: Rows, schema: Schema, blend: Blend, is_encoded: bool) -> Rows:
