@@ -13,7 +13,7 @@ import numpy as np
 
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.options import KMeansOptions
-from anyclust.algorithms.kmeans.refine import _merged
+from anyclust.algorithms.kmeans.refine import merged
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily
@@ -56,5 +56,5 @@ def _run(lloyd: Lloyd, centres: Array, options: KMeansOptions) -> Clustering:
 
 
 def _shrunk(lloyd: Lloyd, state: Clustering, count: int) -> Array:
-    means = lloyd.rows.space.put(_merged(to_host(lloyd.means(state)), to_host(state.sums.weights), count))
+    means = lloyd.rows.space.put(merged(to_host(lloyd.means(state)), to_host(state.sums.weights), count))
     return lloyd.geometry.centres(means, state.centres[:count, :])

@@ -120,7 +120,7 @@ class Refiner:
     def _shrunk(self, grown: Clustering, best: Clustering) -> Array:
         """Return as many centres as `best` has, made from those of `grown`."""
         lloyd = self._lloyd
-        means = lloyd.rows.space.put(_merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
+        means = lloyd.rows.space.put(merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
         return lloyd.geometry.centres(means, best.centres[: means.shape[0], :])
 
     def _spend(self, iteration: int, state: Clustering) -> bool:
@@ -129,7 +129,7 @@ class Refiner:
         return self._is_stopped
 
 
-def _merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
+def merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
     """Merge the clusters whose union adds least inertia, until `count` are left. It overwrites `means`."""
     weights = weights.copy()
     while (surplus := len(means) - count) > 0:
