@@ -14,6 +14,7 @@ from anyclust.core.arrays import HOST, Array, to_host
 from anyclust.core.checks import warn
 from anyclust.core.devices import DeviceUnavailableError, choose_space, native_view
 from anyclust.core.inputs import as_matrix, home_of
+from anyclust.core.stored import is_dask
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
 
@@ -45,7 +46,7 @@ class Estimator(BaseEstimator):
         """Yield `X` as an array. Its columns are noted only if the fit succeeds, so a failed one changes nothing."""
         array, noted = self._checked_array(X) if resumes else self._as_array(X), BaseEstimator()
         if array is not X:
-            validate_data(noted, X, skip_check_array=True)
+            validate_data(noted, _with_columns_of(X), skip_check_array=True)
         yield array
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(noted), n_features_in_=array.shape[1])
@@ -57,7 +58,7 @@ class Estimator(BaseEstimator):
         is_alike = names == list(getattr(self, "feature_names_in_", []))
         # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
         if not is_alike or as_matrix(array).shape[1] != getattr(self, "n_features_in_", None):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            validate_data(self, _with_columns_of(X), reset=False, skip_check_array=True)
         return array
 
     def _device_for_use(self) -> str | None:
@@ -72,9 +73,17 @@ class Estimator(BaseEstimator):
         return self.device
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle arrays as NumPy's, so that a model opens where its array library is missing."""
-        state = super().__getstate__()
+        """Pickle arrays as NumPy's, so that a model opens where its array library is missing.
+
+        Lazy results are left out, since their graphs hold the data.
+        """
+        state = {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
         return {name: value if home_of(value) is HOST else to_host(native_view(value)) for name, value in state.items()}
+
+
+def _with_columns_of(X: Any) -> Any:
+    """Return `X`, or an empty stand-in for a Dask frame, which scikit-learn does not recognise."""
+    return X._meta if is_dask(X) and hasattr(X, "columns") else X
 
 
 _warned_of_device: WeakSet[Estimator] = WeakSet()

@@ -10,6 +10,7 @@ from anyclust.core.arrays import Array, result_dtype, space_of
 from anyclust.core.checks import Seed, check_integer
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_numbers, as_points, home_of
+from anyclust.core.stored import is_dask
 from anyclust.estimators.base import Estimator
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
@@ -102,7 +103,7 @@ class VectorQuantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
         self._require_fit("codebook_")
         array, dtype = frame_as_array(codes), result_dtype(self.codebook_)
         if getattr(array, "ndim", 1) != 2:
-            array = array if hasattr(array, "__dask_graph__") else as_numbers(array, "codes")
+            array = array if is_dask(array) else as_numbers(array, "codes")
             array = array[:, None] if array.ndim == 1 else array
         with open_rows(array, device=self._device_for_use()) as rows:
             if rows.d != self._n_features_out:

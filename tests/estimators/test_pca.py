@@ -83,7 +83,7 @@ def test_tiny_variances_survive(place, solver):
 
 def test_large_shapes_take_short_cuts_to_the_same_answer():
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((1000, 8)) * np.arange(1, 9) @ rng.standard_normal((8, 1100))
+    X = rng.standard_normal((1300, 8)) * np.arange(1, 9) @ rng.standard_normal((8, 1400))
     X += 0.1 * rng.standard_normal(X.shape)
     iterated, few = PCA(4, random_state=0).fit(X), X[:70]
     assert iterated.svd_solver_ == "randomized"
