@@ -40,22 +40,31 @@ def points_of(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
+def _characters(points: float) -> int:
+    """Return about how many characters of ordinary text fit a length."""
+    return max(int(points / (0.52 * mpl.rcParams["font.size"])), 20)
+
+
 def label_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(x, **AS_TYPED)
-    ax.set_ylabel(y, **AS_TYPED)
+    """A label that is longer than its axis is set smaller, and on more lines if need be."""
+    for axis, label, points in zip((ax.xaxis, ax.yaxis), (x, y), points_of(ax), strict=True):
+        if len(label) <= _characters(points):
+            axis.set_label_text(label, **AS_TYPED)
+        else:
+            axis.set_label_text(textwrap.fill(label, _characters(1.2 * points)), fontsize="small", **AS_TYPED)
 
 
 def set_verdict(ax: Axes, verdict: str) -> None:
     """Use the title, unless the caller has."""
     if not ax.get_title():
-        width = points_of(ax)[0] / (0.58 * mpl.rcParams["font.size"])  # in characters
-        ax.set_title(textwrap.fill(verdict, max(int(width), 20)), fontsize="medium", **AS_TYPED)
+        ax.set_title(textwrap.fill(verdict, _characters(points_of(ax)[0])), fontsize="medium", **AS_TYPED)
 
 
 def add_legend(ax: Axes, entries: Iterable[Entry], **options: Any) -> None:
     handles, names = zip(*entries, strict=True)
     # The names go in afterwards, since matplotlib may leave out any that begins with an underscore.
     legend = ax.legend(handles, ["name"] * len(names), fontsize="small", **options)
+    legend.set_in_layout("bbox_to_anchor" in options)  # One inside small axes would make them smaller still.
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, **AS_TYPED)
 

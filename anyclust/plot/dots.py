@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from anyclust.core.arrays import HostArray
 from anyclust.plot.canvas import COLOURS, NOISE, Entry, add_legend, beside, counted, points_of
 from anyclust.plot.inputs import Groups
-from anyclust.plot.lettering import Tag, name_of
+from anyclust.plot.lettering import Tag, name_of, widest
 
 # A style is a colour and a marker. The last is that of noise, whose code is -1.
 _STYLES = [*((colour, marker) for marker in "o^" for colour in COLOURS), (NOISE, "o")]
@@ -75,7 +75,8 @@ class Dots:
         if len(classes) <= _MOST_LISTED:
             entries = [(_markers(style, 7.0), name_of(one)) for style, one in zip(self._styles, classes, strict=True)]
         entries += [(_markers(-1, 7.0), "noise")] * bool(self._groups.noise) + extras
-        if len(COLOURS) < len(classes) <= _MOST_TAGGED:
+        # Long names would cover the rows, so they are left to the legend if it has them.
+        if len(COLOURS) < len(classes) <= _MOST_TAGGED and (len(classes) > _MOST_LISTED or widest(classes) < 8):
             self._tag(ax)
         columns = -(-len(entries) // max(int(points_of(ax)[1] / 11.5), 4))
         place = beside(ax) or {"loc": self._emptiest_corner()}

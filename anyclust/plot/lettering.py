@@ -25,6 +25,8 @@ _LINE = 1.15  # ems between lines of text
 
 def name_of(label: object) -> str:
     """Return a label on one line. One so long that it would squeeze out the picture loses its middle."""
+    if isinstance(label, np.datetime64):
+        return str(np.datetime_as_string(label, unit="auto"))
     name = " ".join((label.decode(errors="replace") if isinstance(label, bytes) else str(label)).splitlines())
     return name if len(name) <= _LONGEST else f"{name[: _LONGEST // 2]}…{name[1 - _LONGEST // 2 :]}"
 
@@ -118,14 +120,13 @@ class CellText(Text):
         cell = np.abs(np.diff(self.get_transform().transform([(0, 0), (1, 1)]), axis=0))[0]
         across, up = cell / renderer.points_to_pixels(1.0)
         size = min(self._largest, across / (self._width + 0.3), up / _LINE)
-        self.is_shown = bool(size >= _SMALLEST - 1)
-        if self.is_shown:
+        if size >= _SMALLEST - 1:
             self.get_fontproperties().set_size(size)
             super().draw(renderer)
 
 
 class Tag(Text):
-    """A name on a picture, left out where it would cover one of the `earlier` tags or leave the axes."""
+    """A name on a picture, left out where it would cover the legend or one of the `earlier` tags, or leave the axes."""
 
     def __init__(self, x: float, y: float, text: str, colour: str, earlier: Sequence["Tag"]) -> None:
         frame = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": colour, "alpha": 0.9}
@@ -136,8 +137,11 @@ class Tag(Text):
 
     def draw(self, renderer: RendererBase) -> None:
         box = self.get_window_extent(renderer).padded(float(np.asarray(renderer.points_to_pixels(1.5))))
-        is_inside = self.axes is not None and self.axes.bbox.count_contains(box.corners()) == 4
-        self.is_shown = is_inside and not any(tag._box and box.overlaps(tag._box) for tag in self._earlier)
-        self._box = box if self.is_shown else None
-        if self.is_shown:
+        ax: Any = self.axes
+        legend = ax.get_legend()
+        taken = [tag._box for tag in self._earlier if tag._box] + (
+            [legend.get_window_extent(renderer)] if legend else []
+        )
+        self._box = box if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken) else None
+        if self._box:
             super().draw(renderer)

@@ -17,6 +17,7 @@ from anyclust.core.checks import check_flag
 from anyclust.plot.canvas import GUIDE, axes, ink, label_axes
 from anyclust.plot.dots import Dots
 from anyclust.plot.inputs import groups_of, host_numbers
+from anyclust.plot.lettering import widest
 from anyclust.plot.projection import Plane, plane_of
 
 _RADIUS = math.sqrt(-2 * math.log(0.05))  # in deviations, of the ellipse that holds 95 % of a normal in a plane
@@ -63,7 +64,8 @@ def clusters(
     if len(groups.codes) != len(plane.rows):
         raise ValueError(f"There are {len(groups.codes)} labels, but X has {len(plane.rows)} rows.")
     marks, spreads = _model_in(plane, labels) if centres is None else (plane.place(centres, "centres"), None)
-    ax, dots, is_on_line = axes(ax), Dots(plane.rows, groups), len(plane.origin) == 1
+    ax = axes(ax, width=5.8 + 0.12 * widest(groups.classes))
+    dots, is_on_line = Dots(plane.rows, groups), len(plane.origin) == 1
     dots.draw(ax)
     label_axes(ax, *plane.names)
     extras = [] if marks is None else [(_mark_centres(ax, marks, is_on_line), "centre")]

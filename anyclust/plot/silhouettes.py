@@ -13,7 +13,7 @@ from anyclust.core.checks import Seed, check_integer, check_seed
 from anyclust.metrics.silhouette import _silhouettes
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, counted, ink, label_axes, sample_note, set_verdict
 from anyclust.plot.inputs import Groups, groups_of
-from anyclust.plot.lettering import name_ticks
+from anyclust.plot.lettering import name_ticks, widest
 
 _STEPS = 2000  # in the outline of one band
 _ENOUGH = 50  # rows to stand for a cluster
@@ -64,7 +64,7 @@ def silhouette(
         values = to_host(_silhouettes(replace(points, block=points.block.take(chosen))))
     bands = np.split(values, np.cumsum(quotas)[:-1])
     mean = float(np.average([band.mean() for band in bands], weights=groups.sizes))
-    ax = axes(ax)
+    ax = axes(ax, width=5.5 + 0.14 * widest(groups.classes))
     _draw_bands(ax, bands, groups)
     ax.axvline(0, color=GUIDE, linewidth=0.8)
     ax.axvline(mean, color=ink(), gapcolor=ax.get_facecolor(), linestyle="--", linewidth=1)

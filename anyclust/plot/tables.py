@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_choice, check_flag
@@ -188,7 +188,7 @@ def _amount(amount: float) -> str:
 
 def _add_scale(ax: Axes, image: AxesImage, unit: str, is_share: bool) -> None:
     ticks = MaxNLocator(5, integer=unit == "rows", steps=[1, 2, 5, 10])
-    names = FuncFormatter(lambda value, _: f"{100 * value:.3g}%" if is_share else _amount(value))
+    names = PercentFormatter(1.0) if is_share else StrMethodFormatter("{x:,.10g}")
     ax.figure.colorbar(image, ax=ax, label=unit, ticks=ticks, format=names, fraction=0.05, pad=0.03, aspect=30)
 
 
