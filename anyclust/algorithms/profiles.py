@@ -32,7 +32,7 @@ class Profile(NamedTuple):
         others = np.zeros_like(sums)
         others[:, 1:] += sums[:, :-1].cumsum(axis=1)
         others[:, :-1] += sums[:, :0:-1].cumsum(axis=1)[:, ::-1]
-        return _from_sums(*others, origin)
+        return _from_sums(others[0], others[1], others[2], origin)
 
     def overall_variances(self) -> HostArray:
         shares = self.counts / np.maximum(self.counts.sum(axis=0), 1)

@@ -52,6 +52,7 @@ class Measure(NamedTuple):
 
     def within(self, rows: Any, labels: HostArray) -> float:
         """Return half a row's mean distance to its own cluster. For squared distances that is the distortion."""
+        params: dict[str, Any]
         if self.name in ("gower", "hamming"):
             values, schema = read_table(rows, self.categorical)
             params = {"categorical": schema["is_categorical"]} if self.name == "gower" else {}

@@ -154,7 +154,7 @@ def stability(search: Search, ks: list[int], repeats: int) -> Curve:
     if top < _STABLE:
         return Curve(scores, "stability", Verdict(None, f"no k is stable: every score is below {_STABLE}."), errors)
     # Unions of true clusters are stable too, and so are the halves of a long one.
-    stable = np.flatnonzero(scores >= max(top - _EQUALLY_STABLE, _STABLE))
+    stable = np.flatnonzero(scores >= max(top - _EQUALLY_STABLE, _STABLE)).tolist()
     best = max(stable, key=lambda at: search.measure.silhouette(search.sample.rows, *whole[at]))
     return Curve(scores, "stability", peak(np.array(ks), best, "the best separated of the stable clusterings"), errors)
 

@@ -25,7 +25,7 @@ def _is_indexable(X: Any) -> bool:
 
 
 def row_count(X: Any) -> int:
-    shape = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
+    shape: Any = (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ())
     if len(shape) and isinstance(shape[0], int):
         return shape[0]
     with open_rows(frame_as_array(X)) as rows:  # Dask may have to count them.

@@ -72,10 +72,10 @@ class Search:
 
     def candidates(self, ks: list[int]) -> Iterator[Candidate]:
         """Yield them one at a time, since each may hold a label for every row."""
-        model = None
+        model: Any = None
         for k in ks:
-            if hasattr(model, "linkage_matrix_"):
-                yield _Labelling(self, model, np.ravel(cut_tree(model.linkage_matrix_, k)))
+            if (tree := getattr(model, "linkage_matrix_", None)) is not None:
+                yield _Labelling(self, model, np.ravel(cut_tree(tree, k)))
             else:
                 yield _Labelling(self, model := self.fitted(k))
 
@@ -149,11 +149,11 @@ class KMeansSearch(Search):
         return KMeansOptions(**{name: given[name] for name in ("init", *limits)})
 
     def fitted(self, k: int) -> Any:
-        centres = self._solutions[k].centres
-        model = clone(self.template).set_params(n_clusters=k)
-        given = model.get_params(deep=False)
-        model.set_params(init=np.resize(centres, (k, centres.shape[1])), n_init=1).fit(self.X)
-        return model.set_params(init=given["init"], n_init=given["n_init"])
+        centres, model = self._solutions[k].centres, clone(self.template)
+        model.n_clusters, model.init, model.n_init = k, np.resize(centres, (k, centres.shape[1])), 1
+        model.fit(self.X)
+        model.init, model.n_init = self.template.init, self.template.n_init
+        return model
 
 
 @dataclass

@@ -89,5 +89,5 @@ def _bit_generator(state: dict[str, Any]) -> Any:
 
 def _random_state(state: dict[str, Any]) -> np.random.RandomState:
     generator = np.random.RandomState(_bit_generator(state))
-    generator.set_state(state)  # type: ignore[arg-type]
+    generator.set_state(state)
     return generator

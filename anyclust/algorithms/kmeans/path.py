@@ -5,24 +5,25 @@ A merge needs no pass and disturbs few rows, and spare centres leave no group wi
 takes about half the iterations of growing from one centre (Fränti and Virmajoki, 2006, shrink likewise).
 """
 
-import math
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.options import KMeansOptions
 from anyclust.algorithms.kmeans.refine import merged
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.algorithms.sampling import Chosen
-from anyclust.algorithms.seeding import add_greedily
-from anyclust.core.arrays import Array, to_host
+from anyclust.algorithms.seeding import add_greedily, first_point
+from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.inputs import check_magnitude
 
 _LEAST_SPARE = 8
-# At the default `tol`, a run ends once an iteration gains under a hundredth of one cluster's inertia.
-_GAIN_PER_TOL = 100
+_FEW_PRODUCTS = 200_000
+# At the default `tol`, a run ends once moving the centres would gain under 0.2 % of one cluster's inertia.
+_GAIN_PER_TOL = 20
 
 
 def kmeans_path(
@@ -32,10 +33,10 @@ def kmeans_path(
 
     One has fewer than k centres if the distinct rows run out. `X` is for an `init` that is a function.
     """
-    most = min(ks[-1] + max(ks[-1] // 4, _LEAST_SPARE), lloyd.rows.n)
+    most = min(ks[-1] + max(ks[-1] // 3, _LEAST_SPARE), lloyd.rows.n)
     path: dict[int, Clustering] = {}
     for _ in range(options.starts):
-        state = _run(lloyd, starting_centres(lloyd, replace(options, n_clusters=most), rng, X, None), options)
+        state = _run(lloyd, _seeds(lloyd, replace(options, n_clusters=most), rng, X), options)
         for k in reversed(ks):
             state = _run(lloyd, _shrunk(lloyd, state, k), options) if state.k > k else state
             if k not in path or state.squares < path[k].squares:
@@ -49,12 +50,42 @@ def kmeans_path(
     return path
 
 
+def _seeds(lloyd: Lloyd, options: KMeansOptions, rng: np.random.Generator, X: object) -> Array:
+    if options.method not in ("auto", "k-means++") or lloyd.rows.passes_are_dear:
+        return starting_centres(lloyd, options, rng, X, None)
+    # Each pass doubles the points. The spare centres make up for choosing them less carefully.
+    lloyd.rows.forget()
+    points = add_greedily(lloyd.rows, first_point(lloyd.rows, rng), options.n_clusters, rng, per_new=1).points
+    return lloyd.geometry.centres(points, points)
+
+
 def _run(lloyd: Lloyd, centres: Array, options: KMeansOptions) -> Clustering:
-    stopping = Stopping(math.inf, _GAIN_PER_TOL * options.tol / max(centres.shape[0], 10))
-    state = lloyd.run(lloyd.start(centres), stopping, options.max_iter, lambda *_: False)
+    space, share = lloyd.rows.space, _GAIN_PER_TOL * options.tol / max(centres.shape[0], 10)
+
+    def is_settled(_: int, state: Clustering) -> bool:
+        """The sums tell what moving the centres would gain, which spares the pass that would show it."""
+        if state.has_empty:
+            return False
+        steps = lloyd.squared_steps(lloyd.geometry.centres(lloyd.means(state), state.centres), state.centres)
+        return space.read(space.xp.vecdot(steps, state.sums.weights))[0] <= share * state.squares
+
+    state = lloyd.start(centres)
+    if not is_settled(0, state):
+        state = lloyd.run(state, Stopping(0.0), options.max_iter, is_settled)
     return lloyd.without_empty(state) if state.has_empty else state
 
 
 def _shrunk(lloyd: Lloyd, state: Clustering, count: int) -> Array:
-    means = lloyd.rows.space.put(merged(to_host(lloyd.means(state)), to_host(state.sums.weights), count))
-    return lloyd.geometry.centres(means, state.centres[:count, :])
+    means, weights = to_host(lloyd.means(state)), to_host(state.sums.weights)
+    is_small = state.k == count + 1 and state.k * means.size < _FEW_PRODUCTS
+    means = _merged_once(means, weights) if is_small else merged(means, weights, count)
+    return lloyd.geometry.centres(lloyd.rows.space.put(means), state.centres[:count, :])
+
+
+def _merged_once(means: HostArray, weights: HostArray) -> HostArray:
+    """For few centres, a table of all pairs takes a quarter of the time of a search for neighbours."""
+    costs = cdist(means, means, "sqeuclidean") / np.add.outer(1 / weights, 1 / weights)
+    np.fill_diagonal(costs, np.inf)
+    kept, gone = divmod(int(costs.argmin()), len(means))
+    means[kept] += (means[gone] - means[kept]) * (weights[gone] / (weights[kept] + weights[gone]))
+    return np.concatenate([means[:gone], means[gone + 1 :]])
