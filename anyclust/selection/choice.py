@@ -28,6 +28,8 @@ class Choice:
         Why `best_k` was chosen, or why none was.
     errors : NumPy array of float, or None
         The standard error of each score, for ``"gap"`` and ``"stability"``.
+    sample : (int, int) or None
+        If the scores rest on a sample, its rows and all rows.
     """
 
     method: str
@@ -38,6 +40,7 @@ class Choice:
     best_estimator: Any
     reason: str
     errors: HostArray | None = None
+    sample: tuple[int, int] | None = None
 
     def __repr__(self) -> str:
         columns = {"k": self.ks.tolist(), self.score_name: self.scores.tolist()}

@@ -75,10 +75,11 @@ def choose_k(
     counts = _checked_counts(ks, search, method)
     curve = METHODS[method](search, counts, repeats)
     best_k, reason, _ = _confirmed(curve.verdict, search)
-    if method in _ROWS_PER_CLUSTER and search.sample_size < search.n:
+    sample = (search.sample_size, search.n) if search.has_sampled else None
+    if sample:
         reason += f" Scores rest on a sample of {search.sample_size:,} of the {search.n:,} rows."
     model = None if best_k is None else search.fitted(best_k)
-    return Choice(method, np.array(counts), curve.scores, curve.name, best_k, model, reason, curve.errors)
+    return Choice(method, np.array(counts), curve.scores, curve.name, best_k, model, reason, curve.errors, sample)
 
 
 def _count_parameter(estimator: Any) -> str:

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.devices import deliver, native_view
 from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import open_rows
 
@@ -20,7 +21,7 @@ class Sample(NamedTuple):
 
 
 def _is_indexable(X: Any) -> bool:
-    is_frame = not hasattr(X, "__dask_graph__") and nw.dependencies.is_into_dataframe(X)
+    is_frame = not is_dask(X) and nw.dependencies.is_into_dataframe(X)
     return is_frame or isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X)
 
 
@@ -52,4 +53,5 @@ def _rows_at(X: Any, indices: HostArray) -> Any:
 
 def on_host(array: Any) -> HostArray:
     """Bring an array of any library to the host. A lazy one is computed."""
+    array = array.compute() if is_dask(array) else array
     return np.asarray(array) if home_of(array) is HOST else to_host(native_view(array))

@@ -52,6 +52,10 @@ class Search:
         """The rows for scores that need pairs of them, or many more fits."""
         return self.draw(self.sample_size)
 
+    @property
+    def has_sampled(self) -> bool:
+        return "sample" in vars(self) and self.sample_size < self.n
+
     @cached_property
     def width(self) -> int:
         with open_rows(frame_as_array(self.X)) as rows:

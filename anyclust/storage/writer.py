@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from anyclust.core.arrays import HOST, HostArray, library_of, to_host
+from anyclust.core.arrays import HostArray, library_of
 from anyclust.core.checks import warn
-from anyclust.core.devices import native_view
-from anyclust.core.inputs import home_of
+from anyclust.core.stored import is_dask
 from anyclust.frames.columns import is_missing
+from anyclust.selection.samples import on_host
 from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, SCALARS, estimator_class
 
 _REQUESTS = "_metadata_request"
@@ -70,8 +70,7 @@ class Writer:
             frame = nw.from_native(value, eager_only=True)
             is_numeric = all(kind.is_numeric() for kind in frame.schema.dtypes())
             value = frame.to_numpy() if is_numeric else np.array(frame.rows(), object)
-        is_foreign = home_of(value) is not HOST and not hasattr(value, "__dask_graph__")
-        array = to_host(native_view(value)) if is_foreign else np.asarray(value)
+        array = on_host(value)
         if not array.dtype.hasobject:
             return {"array": self._number_of(array)}
         return {"objects": {"shape": list(array.shape), "cells": self._items(array.ravel().tolist(), where)}}
@@ -84,7 +83,7 @@ class Writer:
         name, parameters = _public_name(model, where), model.get_params(deep=False)
         state = {key: value for key, value in vars(model).items() if key not in (*parameters, _REQUESTS)}
         # Lazy labels are a recipe for reading the training data, and may not fit in memory.
-        state = {key: value for key, value in state.items() if not hasattr(value, "__dask_graph__")}
+        state = {key: value for key, value in state.items() if not is_dask(value)}
         parts = {"parameters": _storable(model, parameters, where), "state": state, "requests": _requests(model)}
         return {"class": name} | {
             part: {key: self.encode(value, f"{where}.{key}") for key, value in values.items()}

@@ -150,6 +150,7 @@ def test_a_pipeline_is_scored_after_its_transforms():
 def test_a_sample_is_declared_and_one_seed_repeats():
     first, second = (choose_k(KMeans(random_state=3), blobs().tolist(), KS, sample_size=100) for _ in range(2))
     assert (first.best_k, len(first.best_estimator.labels_)) == (4, 240)
+    assert first.sample == (100, 240)
     assert "sample of 100 of the 240 rows" in first.reason
     assert repr(first) == repr(second)
     assert repr(first).splitlines()[3].split() == ["4", f"{first.scores[2]:.4g}", "<-", "best"]
