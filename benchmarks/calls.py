@@ -62,7 +62,7 @@ def method_calls(kinds, name, options, methods):
 
 def function_calls(n, guesses):
     def both(name, call, home=metrics, ours=anyclust.metrics):
-        return name, *(lambda X, y, f=getattr(module, name): partial(call, f, X, y) for module in (ours, home))
+        return name, *(partial(partial, call, getattr(module, name)) for module in (ours, home))
 
     for name in AGREEMENT:
         yield both(name, lambda f, X, y: f(y, guesses))

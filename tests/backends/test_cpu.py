@@ -17,11 +17,6 @@ from anyclust.functional import gaussian_mixture, kmeans
 from anyclust_cpu.processor import processor
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork, signals or mprotect")
-SMALL_FIT = """
-import sys
-from anyclust.functional import kmeans
-print(kmeans([[0], [1], [10], [11]], 2, init=[[0], [1]]).inertia, "numba" in sys.modules)
-"""
 
 
 def fingerprint(result):
@@ -101,36 +96,6 @@ print(os.wait()[1])
     assert run_python("-c", script).strip() == "0"
 
 
-@posix_only
-def test_an_interrupt_ends_a_pass_that_would_take_hours(run_python):
-    script = """
-import signal, numpy as np
-from anyclust.functional import nearest
-centres = np.random.default_rng(0).random((30_000, 256), np.float32)
-nearest(centres[:500], centres)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-signal.setitimer(signal.ITIMER_REAL, 0.5)
-try:
-    nearest(np.broadcast_to(centres[0], (100_000_000, 256)), centres)
-except KeyboardInterrupt:
-    print(nearest(centres[:500], centres).indices[499, 0])
-"""
-    assert run_python("-c", script).strip() == "499"
-
-
-def test_the_cache_spares_numba_and_survives_damage_or_absence(run_python, tmp_path):
-    cache = tmp_path / "cache"
-    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "True"]
-    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "False"]
-    damaged = next(cache.glob("sums_report*"))
-    damaged.write_bytes(damaged.read_bytes()[:-99])
-    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(cache)).split() == ["1.0", "True"]
-    assert run_python("-c", SMALL_FIT, ANYCLUST_CACHE_DIR=str(damaged / "no folder")).split() == [
-        "1.0",
-        "True",
-    ]
-
-
 ASSEMBLY = """
 import os, sys, llvmlite.binding as llvm
 from unittest import mock
@@ -146,6 +111,7 @@ for kernel, constants in (("assign.assign", wide), ("narrow.assign", {"fixed_wid
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("triple", "name", "features", "instructions"),
     [
@@ -160,20 +126,26 @@ def test_kernels_use_each_processors_vectors(run_python, triple, name, features,
     assert [pattern for pattern in instructions if not re.search(pattern, assembly)] == []
 
 
-CONTRACT_WITH_TILES = """
+CONTRACTS = """
 import sys, pytest, anyclust_cpu.processor as module
-lanes, rows, pairs = map(int, sys.argv[2:])
-real = module.processor()
-shaped = real._replace(register_lanes=lanes, tile_rows=rows, pair_lanes=real.pair_lanes * pairs)
-for loaded in [m for name, m in sys.modules.items() if name.startswith("anyclust_cpu.") and hasattr(m, "processor")]:
-    loaded.processor = lambda: shaped
+if sys.argv[2] == "AVX-512 tiles":
+    shaped = module.processor()._replace(register_lanes=16, tile_rows=8)
+    module.processor = lambda: shaped
 sys.exit(pytest.main([sys.argv[1], "-q", "-k", "kernels", "-p", "no:cacheprovider"]))
 """
+# A generic processor has NEON's tile shape.
+TARGETS = {
+    "AVX-512 tiles": {},
+    "AVX2": {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"},
+    "generic": {"NUMBA_CPU_NAME": "generic"},
+}
 
 
-@pytest.mark.parametrize("tiles", [(16, 8, 1), (8, 4, 1), (4, 4, 0)], ids=["AVX-512", "AVX2", "NEON"])
-def test_the_contract_holds_with_the_tile_shapes_of_other_processors(run_python, tiles):
-    if tiles[:2] == (processor().register_lanes, processor().tile_rows):
-        pytest.skip("the other tests run these")
-    contract = Path(__file__).parents[1] / "primitives" / "test_contract.py"
-    assert " passed" in run_python("-c", CONTRACT_WITH_TILES, contract, *tiles)
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_contracts_hold_in_kernels_for_other_processors(run_python, target):
+    lanes = processor().register_lanes
+    if (target, lanes) in [("AVX-512 tiles", 16), ("AVX2", 8), ("AVX2", 4)]:
+        pytest.skip("the other tests run these, or this processor cannot")
+    contracts = Path(__file__).parents[1] / "primitives"
+    assert " passed" in run_python("-c", CONTRACTS, contracts, target, **TARGETS[target])

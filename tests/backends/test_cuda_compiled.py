@@ -13,7 +13,7 @@ SHARED_KILOBYTES = {75: 64, 80: 163, 86: 99, 89: 99, 90: 227}
 ENGINE = {"screen_rows", "settle_rows", "shorten_rows", "sum_gains", "label_and_sum"}
 
 
-@pytest.mark.compiler
+@pytest.mark.slow
 @pytest.mark.parametrize(("turn", "architecture"), list(enumerate(SHARED_KILOBYTES)))
 def test_every_tile_shape_compiles(run_python, turn, architecture):
     script = Path(__file__).parents[1] / "compile_kernels.py"
