@@ -19,7 +19,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
-from anyclust.core import gaussians, rounding
+from anyclust import core
 from anyclust_cpu.processor import processor
 
 _ENTRY = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)
@@ -34,6 +34,10 @@ class Kernel(NamedTuple):
     run_task: Callable[[int, int, int], None]
     run_all: Callable[[int, int, int], None]
     engine: Any  # owns the code
+
+
+# Records hold bare addresses of code, so none is ever freed. `cache` alone would drop one of two threads' copies.
+_loaded: dict[str, Kernel] = {}
 
 
 def cache_folder() -> Path:
@@ -53,24 +57,30 @@ def load_kernel(kernel: str, **constants: str | int) -> Kernel:
     fixed = tuple(sorted(constants.items()))
     digest = hashlib.sha256(repr((_fingerprint(), kernel, fixed)).encode()).hexdigest()
     name = f"{kernel.replace('.', '_')}_{digest[:24]}"
-    path = cache_folder() / f"{name}.bin"
     with _lock:
-        machine = _target_machine()
-        code = _read(path)
-        if code is None:
-            compiler = importlib.import_module("anyclust_cpu.kernels.compiler")
-            code = machine.emit_object(compiler.build_module(kernel, fixed, name, machine))
-            _write(path, code)
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        task, every = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "all"))
+        if name not in _loaded:
+            _loaded[name] = _load(kernel, fixed, name)
+        return _loaded[name]
+
+
+def _load(kernel: str, constants: tuple[tuple[str, str | int], ...], name: str) -> Kernel:
+    machine, path = _target_machine(), cache_folder() / f"{name}.bin"
+    code = _read(path)
+    if code is None:
+        compiler = importlib.import_module("anyclust_cpu.kernels.compiler")
+        code = machine.emit_object(compiler.build_module(kernel, constants, name, machine))
+        _write(path, code)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    task, every = (engine.get_function_address(f"{name}_{entry}") for entry in ("task", "all"))
     return Kernel(task, _ENTRY(task), _ENTRY(every), engine)
 
 
 @cache
 def _fingerprint() -> tuple[object, ...]:
-    sources = [*sorted(Path(__file__).parent.rglob("*.py")), Path(gaussians.__file__), Path(rounding.__file__)]
+    # Kernels are compiled with the values of some of core's constants.
+    sources = [source for file in (__file__, core.__file__) for source in sorted(Path(file).parent.rglob("*.py"))]
     digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     return digest, llvmlite.__version__, llvm.get_process_triple(), processor()
 
