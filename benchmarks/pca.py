@@ -30,8 +30,8 @@ def _compare(run, table, name, X, count):
     """Time PCA with `count` components, or the scaler if that is 0."""
     models = [make(count, random_state=run.seed) for make in (PCA, PeerPCA)]
     models = models if count != 0 else [StandardScaler(), PeerScaler()]
-    fits = [run.time(partial(model.fit, X), 0.4)[0] for model in models]
-    uses = [run.time(partial(model.transform, X), 0.15)[0] for model in models]
+    fits = [run.time(partial(model.fit, X), 0.8)[0] for model in models]
+    uses = [run.time(partial(model.transform, X), 0.5)[0] for model in models]
     truth, errors = _true_variances(X, models[0]), []
     for model in models:
         variances = model.var_ if count == 0 else model.explained_variance_

@@ -93,6 +93,15 @@ def test_large_shapes_take_short_cuts_to_the_same_answer():
         iterated.partial_fit(X)
 
 
+@pytest.mark.parametrize("least", [1e-1, 1e-6])
+def test_a_few_components_of_many_columns(least):
+    X = cloud(900, [3, 2, 1, least] + [least / 10] * 396)
+    X[:, 7] = 5
+    model = PCA(4).fit(X[:600])
+    assert_allclose(model.explained_variance_, true_variances(X[:600])[:4], rtol=1e-8)
+    assert_allclose(model.partial_fit(X[600:]).explained_variance_, true_variances(X)[:4], rtol=1e-8)
+
+
 @pytest.mark.parametrize("wanted", [0.3, 0.9, 0.99, "mle", 0, None])
 def test_the_number_of_components(wanted):
     for seed in range(5):

@@ -1,12 +1,13 @@
 """The solvers that find every component: from the covariance, and from a QR factor of the rows."""
 
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.pca.options import PCAOptions
-from anyclust.algorithms.pca.spectrum import RESOLVED, Columns, Spectrum, descending_eigh, suits_float32
+from anyclust.algorithms.pca.spectrum import RESOLVED, Columns, Spectrum, descending_eigh, root_of, suits_float32
 from anyclust.core.arrays import HOST, Array, HostArray, Space, to_host
 from anyclust.core.block import Block
 from anyclust.core.memory import require_memory
@@ -36,6 +37,8 @@ def by_covariance(rows: Rows, options: PCAOptions) -> Spectrum:
     # Products in float64 already hold all that float32 rows can tell.
     if rows.dtype == "float32" or _resolves(spectrum, count, "float64"):
         return spectrum
+    if not spectrum.is_complete:
+        spectrum = _decomposed(found, rows, replace(options, n_components=None))[0]
     return _measured_again(rows, spectrum)
 
 
@@ -45,27 +48,18 @@ def _decomposed(found: Moments, rows: Rows, options: PCAOptions) -> tuple[Spectr
     columns = Columns.of(found.weights[0], found.means[0], covariance.diagonal(), options.scale)
     if options.scale:
         covariance = covariance / columns.scales / columns.scales[:, None]
-    variances, axes = descending_eigh(covariance)
+    variances, axes = descending_eigh(covariance, options.n_components)
     varying = columns.variances[columns.variances > 0]
     count = min(options.count_among(variances, rows.n), len(varying))
     # eigh errs by a share of the largest variance, which would swamp columns in much smaller units.
     floor = variances[0] * (RESOLVED["float64"] if rows.dtype == "float64" else 1e-11)
     if count and variances[count - 1] < floor and varying.min() < 1e-2 * varying.max():
-        return _of_root(columns, _root(covariance), rows.space), count
-    return Spectrum(columns, variances, axes, is_complete=True), count
+        return _of_root(columns, root_of(covariance), rows.space), count
+    return Spectrum(columns, variances, axes, len(axes) == rows.d, covariance), count
 
 
 def _resolves(spectrum: Spectrum, count: int, real: str) -> bool:
     return bool((spectrum.variances[:count] >= RESOLVED[real] * spectrum.contributions(count)).all())
-
-
-def _root(covariance: HostArray) -> HostArray:
-    """Return a root whose every column is accurate to its own size."""
-    deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    units = np.where(deviations > 0, deviations, np.inf)
-    variances, axes = descending_eigh(covariance / units / units[:, None])
-    root: HostArray = np.sqrt(variances)[:, None] * axes * deviations
-    return root
 
 
 def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
@@ -80,7 +74,7 @@ def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
     def measure(block: Block) -> Moments:
         return reduce(Moments.merge, (turned(tile) for _, tile in tiles(block, 2 * min(block.d, 256))))
 
-    return _of_root(columns, _root(rows.reduce(measure).covariances[0]) @ rough.axes, rows.space)
+    return _of_root(columns, root_of(rows.reduce(measure).covariances[0]) @ rough.axes, rows.space)
 
 
 def factor_rows(rows: Rows, earlier: Factor | None = None) -> Factor:

@@ -16,7 +16,6 @@ from anyclust.rows import Rows
 
 _TRIVIAL_WORK = 2e9  # multiplications
 _LEAST_ITERATED_SHARE = 1e-9  # of the first variance
-_MOST_SPARE_CELLS = 1 << 20  # of a factor that is kept only in case `partial_fit` follows
 _SIGN_TIES = {"float32": 1e-4, "float64": 1e-8}
 _LIMITS = {name: np.finfo(name) for name in _SIGN_TIES}
 
@@ -59,8 +58,7 @@ def fit_pca(rows: Rows, options: PCAOptions) -> PCAResult:
         spectrum = (
             by_factor(factor_rows(rows), rows.n, rows.space, options) if is_full else by_covariance(rows, options)
         )
-    is_kept = spectrum.is_complete and spectrum.axes.size <= _MOST_SPARE_CELLS
-    seen = Seen(rows.n, _squared_weights(rows), spectrum.factor() if is_kept else None)
+    seen = Seen(rows.n, _squared_weights(rows), spectrum.factor())
     return _result(spectrum, seen, options, rows.dtype, solver)
 
 
@@ -80,7 +78,10 @@ def continue_pca(rows: Rows, options: PCAOptions, seen: Seen | None) -> PCAResul
 
 
 def _is_iteration_quicker(rows: Rows, count: int, options: PCAOptions) -> bool:
-    """Count multiplications, weighted by how fast each kind runs. The exact answer is worth twice the time, and more where passes are dear."""
+    """Count multiplications, weighted by how fast each kind runs.
+
+    The exact answer is worth twice the time, and more where passes are dear.
+    """
     short, long = sorted((rows.n, rows.d))
     exact = long * short**2 / 4 + 3 * short**3
     passes, width = min(pass_limit(options, count, short), 30), count + options.n_oversamples

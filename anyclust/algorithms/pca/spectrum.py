@@ -1,9 +1,12 @@
 """What a solver finds: the axes of the rows' covariance, and the variance along each."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
+from scipy.linalg.lapack import dpstrf
 
 from anyclust.algorithms.scaling import divisors
 from anyclust.core.arrays import HostArray
@@ -15,6 +18,7 @@ from anyclust.core.moments import Factor
 # to nine digits in float64, and to four in float32.
 RESOLVED = {"float64": 1e-6, "float32": 1e-3}
 _FLOAT32_VARIANCES = 1e-24, 1e24
+_MOST_SPARE_CELLS = 1 << 20
 # On these, BLAS's threads gain less than they then cost the next pass, by spinning against it.
 _SERIAL_SIZES = range(400, 1025)
 
@@ -37,6 +41,7 @@ class Spectrum(NamedTuple):
     variances: HostArray  # largest first, with no correction for bias; perhaps only the leading ones
     axes: HostArray  # a row for each of the leading variances
     is_complete: bool  # whether the axes span all the rows
+    covariance: HostArray | None = None
 
     def contributions(self, count: int) -> HostArray:
         """Return the variance that each axis would have if no columns cancelled, which sets its rounding error."""
@@ -44,9 +49,14 @@ class Spectrum(NamedTuple):
         sums: HostArray = np.einsum("ij,ij,j->i", axes, axes, self.columns.variances)
         return sums
 
-    def factor(self) -> Factor:
+    def factor(self) -> Factor | None:
+        """Return what `partial_fit` would need, if that is known and not too large to keep just in case."""
         weight, mean, scales, _ = self.columns
-        return Factor(weight, mean, np.sqrt(weight * self.variances)[:, None] * self.axes * scales)
+        if self.is_complete and self.axes.size <= _MOST_SPARE_CELLS:
+            return Factor(weight, mean, np.sqrt(weight * self.variances)[:, None] * self.axes * scales)
+        if self.covariance is not None and self.covariance.size <= _MOST_SPARE_CELLS:
+            return Factor(weight, mean, root_of(self.covariance) * (np.sqrt(weight) * scales))
+        return None
 
 
 def suits_float32(variances: HostArray) -> bool:
@@ -55,8 +65,33 @@ def suits_float32(variances: HostArray) -> bool:
     return bool(((variances == 0) | ((least < variances) & (variances < most))).all())
 
 
-def descending_eigh(matrix: HostArray) -> tuple[HostArray, HostArray]:
-    """Return the eigenvalues of a positive semidefinite matrix, largest first, and its eigenvectors as rows."""
-    with config(threads=1, backend="portable") if len(matrix) in _SERIAL_SIZES else nullcontext(), limited_blas():
+def descending_eigh(matrix: HostArray, wanted: object = None) -> tuple[HostArray, HostArray]:
+    """Return the eigenvalues of a positive semidefinite matrix, largest first, and its eigenvectors as rows.
+
+    If a few are `wanted` of many, only those are found.
+    """
+    size = len(matrix)
+    with _serial(size):
+        if isinstance(wanted, int) and 0 < 8 * wanted <= size and size >= _SERIAL_SIZES.start:
+            values, vectors = eigh(matrix, subset_by_index=(size - wanted, size - 1), check_finite=False)
+            if len(values) == wanted:  # LAPACK may return fewer when many are equal.
+                return np.maximum(values[::-1], 0), vectors.T[::-1]
         values, vectors = np.linalg.eigh(matrix)
     return np.maximum(values[::-1], 0), vectors.T[::-1]
+
+
+def root_of(covariance: HostArray) -> HostArray:
+    """Return a square root whose every column is accurate to its own size, by Cholesky's method with pivots."""
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    inverses = 1 / np.where(deviations > 0, deviations, np.inf)
+    with _serial(len(covariance)):
+        upper, pivots, rank, _ = dpstrf((covariance * inverses * inverses[:, None]).T, overwrite_a=True)
+    upper[rank:] = 0
+    root: HostArray = np.triu(upper)[:, np.argsort(pivots)] * deviations
+    return root
+
+
+@contextmanager
+def _serial(size: int) -> Iterator[None]:
+    with config(threads=1, backend="portable") if size in _SERIAL_SIZES else nullcontext(), limited_blas():
+        yield
