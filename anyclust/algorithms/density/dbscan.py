@@ -1,0 +1,94 @@
+"""DBSCAN in memory that does not depend on the radius: no row's whole neighbourhood is ever listed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust.algorithms.distances import Points
+from anyclust.algorithms.graphs import Graph
+from anyclust.algorithms.neighbours import search, stored_rows
+from anyclust.algorithms.ordering import in_standard_order, restored
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.block import Block
+from anyclust.core.pairs import Cloud, Metric
+from anyclust.host.forest import join_groups
+from anyclust.primitives.pairs import has_weight_within
+
+_ROUNDING = 1e-10  # of a sum of weights, so that fifty rows of 0.1 weigh 5
+_LANDMARK_STEP = 16
+_LEAST_LANDMARKS = 64
+
+
+class Clusters(NamedTuple):
+    labels: HostArray
+    cores: HostArray  # the core rows, in the order that decides ties
+
+
+def dbscan(source: Points | Graph, eps: float, min_samples: int) -> Clusters:
+    radius, enough = source.cost(eps), min_samples * (1 - _ROUNDING)
+    return _of_graph(source, radius, enough) if isinstance(source, Graph) else _of_points(source, radius, enough)
+
+
+def label_later_rows(source: Points | Graph, cores: HostArray, labels: HostArray, eps: float) -> HostArray:
+    """Give each row the label of its nearest core row within `eps`. `cores` are as `Points.kept` returns them."""
+    if isinstance(source, Graph):
+        nearest = source.among(cores[:, 0].astype(np.intp)).nearest(1, eps)[0]
+    elif len(cores):
+        queries, others = Cloud(source.dense()), Cloud(stored_rows(source, cores))
+        nearest = search(queries, others, source.cost_metric, radii=source.cost(eps))[0]
+    else:
+        nearest = np.full((source.block.n, 1), -1)
+    return _labels_of(nearest, labels)
+
+
+def _labels_of(nearest: HostArray, labels: HostArray) -> HostArray:
+    return np.append(labels, np.int32(-1)).take(nearest[:, 0])
+
+
+def _of_points(points: Points, radius: float, enough: float) -> Clusters:
+    (order, block), metric = in_standard_order(points), points.cost_metric
+    is_core = to_host(has_weight_within(block, block, metric, radius, enough))
+    cores, rest, labels = np.flatnonzero(is_core), np.flatnonzero(~is_core), np.full(block.n, -1, np.int32)
+    if cores.size:
+        core_block = block.take(cores) if rest.size else block
+        labels[cores] = groups = _components(core_block, metric, radius)
+        if rest.size:
+            nearest, _ = search(Cloud(block), Cloud(core_block), metric, rows=rest, radii=radius)
+            labels[rest] = _labels_of(nearest, groups)
+    return Clusters(restored(labels, order), order[cores])
+
+
+def _components(block: Block, metric: Metric, radius: float) -> HostArray:
+    """Number the groups that steps of at most `radius` connect, in order of their first rows.
+
+    In each round, rows list a few neighbours in other groups, and join them. A row whose list
+    has room is finished. The largest group can wait, since any edge out of it is another's edge too.
+    """
+    groups, count, is_open = np.arange(block.n, dtype=np.int32), block.n, np.ones(block.n, np.bool_)
+    if block.n >= _LANDMARK_STEP * _LEAST_LANDMARKS:
+        # Where neighbourhoods are large, a few rows are enough to connect most of the others.
+        rows = np.arange(block.n)
+        found, _ = search(Cloud(block), Cloud(block.take(rows[::_LANDMARK_STEP])), metric, 3, radii=radius)
+        count = _join(groups, count, rows, found * _LANDMARK_STEP)
+    while (rows := np.flatnonzero(is_open & (groups != np.bincount(groups).argmax()))).size:
+        cloud = Cloud(block, block.space.put(groups))
+        found, _ = search(
+            cloud, cloud, metric, 3 if block.d <= 3 and metric.between is None else 8, rows=rows, radii=radius
+        )
+        count, is_open[rows] = _join(groups, count, rows, found), found[:, -1] >= 0
+    return groups
+
+
+def _join(groups: HostArray, count: int, rows: HostArray, found: HostArray) -> int:
+    return join_groups(groups, count, np.repeat(rows.astype(np.int32), found.shape[1]), found.ravel())[1]
+
+
+def _of_graph(graph: Graph, radius: float, enough: float) -> Clusters:
+    graph = graph.completed()
+    rows, others, is_near = graph.rows, graph.cells.indices.astype(np.int32), graph.cells.data <= radius
+    count = graph.cells.shape[0]
+    is_core = graph.with_costs(is_near).cells @ (np.ones(count) if graph.weights is None else graph.weights) >= enough
+    cores, places = np.flatnonzero(is_core), np.cumsum(is_core, dtype=np.int32) - 1
+    is_edge, groups = is_near & is_core[rows] & is_core[others], np.arange(len(cores), dtype=np.int32)
+    join_groups(groups, len(cores), places[rows[is_edge]], places[others[is_edge]])
+    return Clusters(label_later_rows(graph, cores[:, None], groups, radius), cores)

@@ -1,0 +1,1 @@
+"""Spectral clustering: a graph of affinities, its smoothest eigenvectors, and labels from those."""
