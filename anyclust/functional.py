@@ -11,6 +11,7 @@ from anyclust.core.arrays import Array
 from anyclust.core.checks import Seed, check_integer
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_points, home_of
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.rows import open_rows
 
 __all__ = [
@@ -128,7 +129,7 @@ def nearest(
     Nearest(indices=array([[1, 0]], dtype=int32), distances=array([[ 5., 10.]]))
     """
     count, geometry, home = check_integer("count", count, least=1), geometry_of(metric), home_of(X)
-    with open_rows(X, device=device) as rows:
+    with open_rows(with_sparse_as_block(X), device=device) as rows:
         points = geometry.points(as_points(centres, "centres", rows.d, rows.space), "centres")
         if count > points.shape[0]:
             raise ValueError(f"count={count} is more than the {points.shape[0]} centres. Ask for fewer.")

@@ -10,6 +10,7 @@ from anyclust.core.arrays import HOST
 from anyclust.core.config import thread_count
 from anyclust.core.devices import DeviceUnavailableError, cuda_names
 from anyclust.core.inputs import as_matrix
+from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.core.stored import is_dask
 from anyclust.primitives.dispatch import backend_name
 from anyclust.rows import open_rows
@@ -29,8 +30,10 @@ def backend_of(X: object, device: str | None = None) -> str:
     >>> anyclust.backend_of([[0.0]])
     'cpu'
     """
-    with open_rows(X if is_dask(X) else as_matrix(X)[:1, :], device=device) as rows:
-        return backend_name(rows.take(np.zeros(1, np.int64)))
+    head = with_sparse_as_block(X) if is_dask(X) or is_sparse(X) else as_matrix(X)[:1, :]
+    with open_rows(head, device=device) as rows:
+        block = rows.take(np.zeros(1, np.int64))
+        return backend_name(block, block.family)
 
 
 def report() -> str:

@@ -1,8 +1,8 @@
 """Finding out why a pass gave a result that is not finite. Clean data never pays for the search."""
 
-import numpy as np
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from anyclust.core.arrays import to_host
 from anyclust.core.block import Block
 from anyclust.core.inputs import non_finite_error
 from anyclust.core.statistics import Listing
@@ -18,11 +18,20 @@ def explain_non_finite(rows: Rows) -> ValueError:
     return next(iter(rows.reduce(_first_non_finite).items), overflow)
 
 
+@contextmanager
+def placed_in(rows: Rows) -> Iterator[None]:
+    """Work on samples of `rows` inside this. A bad value that it meets is then named by its row in the whole."""
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith("X contains"):
+            raise
+        raise explain_non_finite(rows) from None
+
+
 def _first_non_finite(block: Block) -> Listing[ValueError]:
-    xp = block.space.wide.xp
-    for _, tile in tiles(block, 8 * block.d):
-        values = block.space.wide.put(tile.values, "float64")
-        if not to_host(xp.all(xp.isfinite(values))):
-            row, column = np.argwhere(~np.isfinite(to_host(values)))[0]
-            return Listing([non_finite_error("X", to_host(values)[row, column], (tile.first + row, column))])
+    for _, tile in tiles(block, 8 * (block.nbytes // block.n + 1)):
+        if (found := tile.first_non_finite()) is not None:
+            value, row, column = found
+            return Listing([non_finite_error("X", value, (tile.first + row, column))])
     return Listing([])

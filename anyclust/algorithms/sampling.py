@@ -4,6 +4,7 @@ import math
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -60,6 +61,24 @@ def draw_by_weight(rows: Rows, rng: np.random.Generator) -> HostArray:
 def spaced_by_weight(rows: Rows, count: int) -> HostArray:
     """Return `count` indices at equal steps of weight. Heavy rows are repeated."""
     return _at_shares_of_weight(rows, (np.arange(count) + 0.5) / count)
+
+
+def weight_and_count(rows: Rows) -> tuple[float, float]:
+    """Return the sum of the weights, and the rows that they stand for: at least one for each weight above 0."""
+    if not rows.is_weighted:
+        return rows.n, rows.n
+    xp = rows.space.xp
+    totals = rows.reduce(lambda block: Total(xp.stack([xp.sum(block.weights), xp.sum(xp.sign(block.weights))])))
+    weight, count = to_host(totals.amount).tolist()
+    return weight, max(weight, count)
+
+
+def weighted_draws(rows: Rows) -> Callable[[HostArray], HostArray]:
+    """Return a function from uniform numbers to rows drawn by weight, for many calls."""
+    if rows.passes_are_dear or not rows.is_weighted:
+        return partial(_at_shares_of_weight, rows)
+    running = np.concatenate(rows.reduce(lambda block: Listing([to_host(block.weights)])).items).cumsum()
+    return lambda shares: running.searchsorted(np.minimum(shares * running[-1], np.nextafter(running[-1], 0)), "right")
 
 
 def _at_shares_of_weight(rows: Rows, shares: HostArray) -> HostArray:

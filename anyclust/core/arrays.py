@@ -131,9 +131,9 @@ def squared_lengths(array: Array) -> Array:
 
 def result_dtype(array: Array) -> str:
     """Name the type of results: float32 where it holds every value of the input's type exactly."""
-    xp = space_of(array).xp
     if isinstance(array.dtype, np.dtype):
         return "float32" if array.dtype.itemsize <= (4 if array.dtype.kind == "f" else 1) else "float64"
+    xp = space_of(array).xp
     if xp.isdtype(array.dtype, "integral"):
         return "float32" if xp.iinfo(array.dtype).bits == 8 else "float64"
     return "float32" if xp.isdtype(array.dtype, "bool") or xp.finfo(array.dtype).bits <= 32 else "float64"

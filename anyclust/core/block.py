@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from anyclust.core.arrays import Array, Space, space_of
+import numpy as np
+
+from anyclust.core.arrays import Array, Space, space_of, to_host
 
 T = TypeVar("T")
 
@@ -12,11 +14,12 @@ class Memo:
     """State that outlives one pass over a block, at most one object of each class.
 
     The row source may clear it between any two passes, which must cost only time.
-    `budget` is the bytes that it may hold beyond a few numbers per row.
+    `budget` is the bytes that it may hold beyond a few numbers per row. If it `is_fleeting`, no later
+    pass will read it, so nothing is worth preparing for one.
     """
 
-    def __init__(self, budget: int = 0) -> None:
-        self.budget = budget
+    def __init__(self, budget: int = 0, *, is_fleeting: bool = False) -> None:
+        self.budget, self.is_fleeting = budget, is_fleeting
         self._kept: dict[type, Any] = {}
 
     def get(self, kind: type[T]) -> T | None:
@@ -74,6 +77,15 @@ class Block:
         """Return the rows in float64. That may be a copy, so call it on a part."""
         rows = self.space.wide.put(self.values, "float64")
         return rows if self.scales is None else rows * self.scales[:, None]
+
+    def first_non_finite(self) -> tuple[float, int, int] | None:
+        """Return such a value, with its row and column. That may copy the rows, so call it on a part."""
+        wide = self.space.wide
+        values = wide.put(self.values, "float64")
+        if to_host(wide.xp.all(wide.xp.isfinite(values))):
+            return None
+        row, column = np.argwhere(~np.isfinite(to_host(values)))[0]
+        return to_host(values)[row, column], row, column
 
     def weighted(self, amounts: Array) -> Array:
         """Multiply one amount per row by that row's weight."""

@@ -127,8 +127,9 @@ def check_finite(array: Array, name: str) -> None:
         raise non_finite_error(name, host[index], index)
 
 
-def as_points(data: object, name: str, width: int, space: Space, dtype: str = "float64") -> Array:
-    """Return finite float64 points in `space`, each with `width` columns."""
+def as_points(data: Any, name: str, width: int, space: Space, dtype: str = "float64") -> Array:
+    """Return finite float64 points in `space`, each with `width` columns. They may be rows of a sparse matrix."""
+    data = data.toarray() if hasattr(type(data), "toarray") else data
     points = space.put(as_matrix(as_numbers(data, name), name), "float64")
     if points.shape[1] != width:
         raise ValueError(
@@ -141,7 +142,8 @@ def as_points(data: object, name: str, width: int, space: Space, dtype: str = "f
 def check_magnitude(points: Array, name: str, dtype: str) -> None:
     """Refuse points that `dtype` cannot hold, or so small that all squared distances would vanish."""
     space = space_of(points)
-    (largest,) = space.read(space.xp.max(space.xp.abs(points)))
+    most, least = space.read(space.xp.max(points), space.xp.min(points))
+    largest = max(most, -least)
     if not largest <= _LARGEST[dtype]:
         check_finite(points, name)
         raise ValueError(f"{name} has a value of size {largest:.3g}, which overflows X's type, {dtype}.")

@@ -6,9 +6,11 @@ from sklearn.base import DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from anyclust.algorithms.iterate import Callback
-from anyclust.algorithms.mixture import MixtureOptions, fit_mixture
-from anyclust.algorithms.mixture.densities import log_likelihood, per_row, weight_and_count
+from anyclust.algorithms.mixture import MixtureOptions, MixtureResult, fit_mixture
+from anyclust.algorithms.mixture.densities import log_likelihood, per_row
 from anyclust.algorithms.mixture.model import Mixture, from_public, information_criterion, parameter_count, public_shape
+from anyclust.algorithms.mixture.online import update_mixture
+from anyclust.algorithms.sampling import weight_and_count
 from anyclust.core.arrays import HOST, Array, result_dtype
 from anyclust.core.checks import Seed, check_flag, check_integer, check_seed
 from anyclust.core.devices import deliver
@@ -129,24 +131,45 @@ class GaussianMixture(DensityMixin, Estimator):
         """Fit the mixture. A weight counts as that many copies of its row; `y` is ignored."""
         options = self._options(MixtureOptions)
         check_integer("verbose_interval", self.verbose_interval, least=1)
-        resume = self._model() if check_flag("warm_start", self.warm_start) and hasattr(self, "converged_") else None
-        if resume and options.count not in (None, resume.k):
+        is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "converged_")
+        earlier = self._model_to_go_on_from(options, "warm_start") if is_warm else None
+        with self._fitting(X, resumes=is_warm) as array:
+            result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, earlier)
+        self._keep(result)
+        self._seen: dict[str, Any] = {"weight": result.weight, "rows": result.row_count}
+        self.converged_, self.n_iter_ = result.converged, result.n_iter
+        self.lower_bounds_ = result.log_likelihood_history.tolist()
+        self.bic_path_: dict[int, float] | None = getattr(self, "bic_path_", None) if is_warm else result.bic_path
+        return self
+
+    def partial_fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
+        """Update the mixture with one batch of rows. Without an earlier fit, this is `fit`.
+
+        `lower_bound_` is then the batch's mean log likelihood before the update.
+        """
+        if not hasattr(self, "_seen"):
+            return self.fit(X, sample_weight=sample_weight)
+        options = self._options(MixtureOptions)
+        model = self._model_to_go_on_from(options, "partial_fit")
+        with self._fitting(X, resumes=True) as array:
+            result, seen = update_mixture(array, sample_weight, self._device_for_use(), options, model, self._seen)
+        self._keep(result)
+        self._seen, self.n_iter_, self.lower_bounds_ = seen, self.n_iter_ + 1, [result.log_likelihood]
+        return self
+
+    def _model_to_go_on_from(self, options: MixtureOptions, cause: str) -> Mixture:
+        model = self._model()
+        if options.count not in (None, model.k):
             raise ValueError(
-                f"warm_start goes on from {resume.k} components, but n_components={options.count}. Turn it off."
+                f"{cause} goes on from {model.k} components, but n_components={options.count}. Fit afresh."
             )
-        with self._fitting(X, resumes=resume is not None) as array:
-            result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, resume)
+        return model
+
+    def _keep(self, result: MixtureResult) -> None:
         self._fitted_type = self.covariance_type
         self.weights_, self.means_, self.covariances_ = result.weights, result.means, result.covariances
         self.precisions_, self.precisions_cholesky_ = result.precisions, result.precisions_cholesky
-        self.converged_, self.n_iter_, self.n_components_ = (
-            result.converged,
-            result.n_iter,
-            int(result.weights.shape[0]),
-        )
-        self.lower_bound_, self.lower_bounds_ = result.log_likelihood, result.log_likelihood_history.tolist()
-        self.bic_path_: dict[int, float] | None = getattr(self, "bic_path_", None) if resume else result.bic_path
-        return self
+        self.n_components_, self.lower_bound_ = int(result.weights.shape[0]), result.log_likelihood
 
     def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
         """Fit, and return ``predict(X)``."""

@@ -26,11 +26,17 @@ def open_rows(
     `X` may be a ready-made block of any format, which stays where it is.
     """
     values = X if isinstance(X, Block) else as_matrix(X)
-    space = values.space if isinstance(values, Block) else choose_space(device, _space_of_rows(values))
+    space = _staying(values, device) if isinstance(values, Block) else choose_space(device, _space_of_rows(values))
     # Overflow and NaN are found from the results, and reported as errors that name their cause.
     with activated(space), limited_blas(), np.errstate(all="ignore"):
         # Results must fit the caller's own library, which may have no float64.
         yield _source(values, sample_weight, targets, space, None if home_of(X).has_float64 else "float32")
+
+
+def _staying(block: Block, device: object) -> Space:
+    if device != "auto" and choose_space(device, block.space) != block.space:
+        raise ValueError(f"Rows in the {block.family} format cannot be sent to device={device!r}. Pass device=None.")
+    return block.space
 
 
 def _space_of_rows(values: Array) -> Space:

@@ -51,7 +51,7 @@ class StreamedRows(BlockedRows):
     ) -> None:
         self._values, self._weights, self._targets, self._device = values, weights, targets, space
         self.n, self.d = values.shape
-        self.dtype = dtype or result_dtype(np.empty(0, values.dtype))
+        self.dtype = dtype or result_dtype(values)
         self.space, self.is_weighted = space.wide, weights is not None
         self._step, self._lane = block_rows(values, space), CopyLane(space)
         self._is_in_place = space is HOST and isinstance(values, np.ndarray)

@@ -31,13 +31,14 @@ class Assigner:
         count, is_kept = len(points), sums is not None
         is_narrow = block.d <= NARROW_WIDTH and count <= _most_narrow_points(block.d, is_kept)
         source = describe(block, by_panel=is_narrow)
+        is_grouped = is_kept and not block.memo.is_fleeting
         if is_narrow:
             size = max(1 << (count - 1).bit_length(), PANEL)
         else:
-            size = _group_size(source, count, block.memo.budget) if is_kept else MOST_SPAN
+            size = _group_size(source, count, block.memo.budget) if is_grouped else MOST_SPAN
         groups = -(-count // size)
         self._builder = ScreenBuilder(
-            source, count, _group_order(points, size) if is_kept and groups > 1 else None, is_narrow
+            source, count, _group_order(points, size) if is_grouped and groups > 1 else None, is_narrow
         )
         self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
         self._is_narrow = is_narrow

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import scipy.sparse
 import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import blobs, squared_distances
@@ -23,7 +22,7 @@ SHUFFLED = "The check shuffles the rows, so the same seed draws other starting c
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
     [KMeans(), KMeans(2, init="random", n_init=2, empty="drop")],
-    expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": SHUFFLED},
+    expected_failed_checks=lambda _: {f"check_sample_weight_equivalence_on_{kind}_data": SHUFFLED for kind in ("dense", "sparse")},
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -105,7 +104,6 @@ def test_frames(library):
         (np.ma.masked_equal([[1, 2], [-9, 4]], -9), "masked value at row 1, column 0"),
         (np.ones((2, 2), complex), "Complex"),
         (np.zeros((2, 2), "datetime64[s]"), "dtype datetime64"),
-        (scipy.sparse.eye_array(3).tocsr(), "sparse"),
     ],
 )
 def test_data_that_is_not_numbers(data, message):

@@ -16,6 +16,7 @@ from anyclust.core.arrays import Array, HostArray, Space, to_host
 from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import check_magnitude, home_of
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.rows import Rows, open_rows
 
 
@@ -76,7 +77,7 @@ def fit_kmeans(
 ) -> KMeansResult:
     geometry, rng, home = geometry_of(options.metric), check_seed(options.random_state), home_of(X)
     with (
-        open_rows(X, sample_weight, device) as rows,
+        open_rows(with_sparse_as_block(X), sample_weight, device) as rows,
         monitored("k-means", options.verbose, options.callback) as monitor,
     ):
         check_enough_rows(rows.n, "n_clusters", options.n_clusters)

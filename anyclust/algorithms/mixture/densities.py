@@ -13,7 +13,6 @@ from anyclust.core.block import Block
 from anyclust.core.gaussians import DIAGONAL, FULL, NO_PRODUCTS, Gaussians
 from anyclust.core.memory import require_memory
 from anyclust.core.moments import Moments
-from anyclust.core.statistics import Total
 from anyclust.primitives.mixture import gaussian, log_densities
 from anyclust.rows import ResidentRows, Rows
 
@@ -63,13 +62,3 @@ def per_row(rows: Rows, model: Mixture, field: str) -> Array:
         return (_in_enough_precision(ResidentRows(block), model, attempt),)
 
     return rows.map(measure)[0]
-
-
-def weight_and_count(rows: Rows) -> tuple[float, float]:
-    """Return the sum of the weights, and the rows that they stand for: at least one for each weight above 0."""
-    if not rows.is_weighted:
-        return rows.n, rows.n
-    xp = rows.space.xp
-    totals = rows.reduce(lambda block: Total(xp.stack([xp.sum(block.weights), xp.sum(xp.sign(block.weights))])))
-    weight, count = to_host(totals.amount).tolist()
-    return weight, max(weight, count)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.iterate import iterate
-from anyclust.algorithms.mixture.densities import expect, log_likelihood, weight_and_count
+from anyclust.algorithms.mixture.densities import expect, log_likelihood
 from anyclust.algorithms.mixture.model import Mixture, is_full
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.sizes import smallest_sizes
 from anyclust.algorithms.mixture.update import Update
+from anyclust.algorithms.sampling import weight_and_count
 from anyclust.core.arrays import HostArray
 from anyclust.core.moments import Moments
 from anyclust.rows import Rows

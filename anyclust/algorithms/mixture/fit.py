@@ -60,6 +60,8 @@ class MixtureResult:
     converged : bool
     bic_path : dict or None
         With ``n_components="auto"``, the BIC of each number of components that was visited.
+    weight, row_count : float
+        The rows' total weight, and how many rows they stand for.
     """
 
     weights: Array
@@ -72,6 +74,8 @@ class MixtureResult:
     n_iter: int
     converged: bool
     bic_path: dict[int, float] | None
+    weight: float
+    row_count: float
 
 
 def fit_mixture(
@@ -93,7 +97,7 @@ def fit_mixture(
         starts = 1 if resume or options.means_init is not None else options.n_init
         state, path = best_of(starts, lambda: fit.run(resume), fit.loss, monitor)
         _warn_of_trouble(state, path, options, monitor, warning)
-        return _result(state, path, options.covariance_type, rows.dtype, home)
+        return result_of(state, path, fit.em, home)
 
 
 _Outcome = tuple[Estimate, dict[int, float] | None]
@@ -169,17 +173,14 @@ def _warn_of_trouble(
         warn(f"BIC is lowest at max_components={options.max_components}, so more may be better. Raise it.", warning)
 
 
-def _result(
-    state: Estimate, path: dict[int, float] | None, covariance_type: str, dtype: str, home: Space
-) -> MixtureResult:
+def result_of(state: Estimate, path: dict[int, float] | None, em: EM, home: Space) -> MixtureResult:
     model = state.model
     precisions = product_of(model.factors)
-    shape = public_shape(covariance_type, *model.means.shape)
+    shape = public_shape(em.update.covariance_type, *model.means.shape)
     spreads = [part.reshape(shape) for part in (model.covariances, precisions, model.factors)]
     weights, means, covariances, precisions, factors = (
-        deliver(part, home, dtype) for part in (model.weights, model.means, *spreads)
+        deliver(part, home, em.rows.dtype) for part in (model.weights, model.means, *spreads)
     )
     history = np.array(state.history)
-    return MixtureResult(
-        weights, means, covariances, precisions, factors, state.score, history, len(history), state.is_done, path
-    )
+    course = state.score, history, len(history), state.is_done, path
+    return MixtureResult(weights, means, covariances, precisions, factors, *course, em.weight, em.row_count)

@@ -1,0 +1,96 @@
+"""Updating centres from one batch of rows (Sculley, "Web-Scale K-Means Clustering", 2010)."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from anyclust import primitives
+from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.geometry import Euclidean
+from anyclust.algorithms.sampling import Chosen, draw_by_distance
+from anyclust.core.arrays import Array, HostArray, squared_lengths, to_host
+from anyclust.core.block import Block, Memo
+from anyclust.core.statistics import ClusterSums
+from anyclust.rows import Rows
+
+_STEPS_PER_REVIEW = 8
+_SPLIT_GAIN = 0.3  # the share of one cluster's inertia that another centre is reckoned to save
+
+
+class Running(NamedTuple):
+    """Running means. A cosine centre is its mean at unit length."""
+
+    means: Array
+    centres: Array
+    counts: HostArray  # (k,) the weight behind each mean
+    ages: HostArray  # (k,) the weight of all rows since each centre was placed
+    steps: int
+    seed: int
+    squares: float = math.inf  # the mean squared distance of the last batch, before it moved the centres
+
+    @staticmethod
+    def at(centres: Array, rng: np.random.Generator) -> "Running":
+        nothing = np.zeros(centres.shape[0])
+        return Running(centres, centres, nothing, nothing, 0, int(rng.integers(2**63)))
+
+
+def sum_once(block: Block, centres: Array) -> ClusterSums:
+    """Make a Lloyd pass that no other will follow."""
+    return primitives.lloyd(replace(block, memo=Memo(block.memo.budget, is_fleeting=True)), centres)
+
+
+@dataclass(frozen=True)
+class Online:
+    geometry: Euclidean
+    reassignment_ratio: float
+
+    def absorb(self, state: Running, batch: Rows, kept: float = 1.0) -> Running:
+        """Add a batch to the means, in which the earlier rows keep the share `kept` of their weight."""
+        space, centres = batch.space, state.centres
+        sums = batch.reduce(lambda block: sum_once(block, centres))
+        weights, squares = to_host(sums.weights), float(to_host(sums.scatter).sum())
+        if not math.isfinite(squares):
+            raise explain_non_finite(batch)
+        weight, counts, means = float(weights.sum()), kept * state.counts + weights, sums.offsets
+        if centres is not state.means:
+            means += sums.weights[:, None] * (centres - state.means)
+        means *= space.put(1 / np.where(counts > 0, counts, np.inf))[:, None]
+        means += state.means
+        centres, ages = self.geometry.centres(means, centres), kept * state.ages + weight
+        state = Running(means, centres, counts, ages, state.steps + 1, state.seed, squares / weight)
+        is_due = state.steps % _STEPS_PER_REVIEW == 0 or not counts.all()
+        return self._reassigned(state, batch, weight / batch.n) if is_due else state
+
+    def _starved(self, state: Running, batch: Rows, row_weight: float) -> HostArray:
+        """Return the centres that get few rows, unless those lie so far from all others that they earn their place."""
+        shares = state.counts / state.ages
+        few = np.flatnonzero(shares < self.reassignment_ratio * shares.max())
+        if not few.size or len(shares) == 1:
+            return few[:0]
+        gaps = to_host(primitives.nearest(Block(batch.space.take(state.centres, few)), state.centres, 2)[1])[:, 1]
+        # One row more than it has had, so that a centre is not judged before its rows could have come.
+        losses = (state.counts[few] + row_weight) / state.ages[few] * gaps
+        starved: HostArray = few[losses <= _SPLIT_GAIN * state.squares / len(shares)]
+        return starved
+
+    def _reassigned(self, state: Running, batch: Rows, row_weight: float) -> Running:
+        """Move starved centres to rows of the batch, drawn as k-means++ would."""
+        starved = self._starved(state, batch, row_weight)[: batch.n // 2]
+        if not starved.size:
+            return state
+        rng = np.random.default_rng([state.seed, state.steps])
+        indices = np.unique(draw_by_distance(batch, Chosen(state.centres), len(starved), rng))
+        if not indices.size:
+            return state
+        space, places = batch.space, np.arange(len(state.counts))
+        places[starved[: len(indices)]] = len(places) + np.arange(len(indices))
+        means = space.take(space.xp.concat([state.means, batch.take(indices).exact()]), places)
+        counts, ages = (np.where(places < len(places), part, 0.0) for part in (state.counts, state.ages))
+        centres = self.geometry.centres(means, state.centres)
+        return state._replace(means=means, centres=centres, counts=counts, ages=ages)
+
+
+def shift_between(state: Running, earlier: Running, rows: Rows) -> float:
+    return rows.space.read(rows.space.xp.sum(squared_lengths(state.centres - earlier.centres)))[0]
