@@ -49,6 +49,7 @@ def kmeans(
     refine: bool | str = KMeansOptions.refine,
     callback: Callback = KMeansOptions.callback,
     device: str | None = None,
+    resume: Any = None,
 ) -> KMeansResult:
     """Cluster the rows of `X` by k-means. The parameters are those of `anyclust.KMeans`.
 
@@ -62,7 +63,7 @@ def kmeans(
     options = KMeansOptions(
         n_clusters, init, n_init, max_iter, tol, verbose, random_state, metric, empty, refine, callback
     )
-    return fit_kmeans(X, sample_weight, device, options, UserWarning)
+    return fit_kmeans(X, sample_weight, device, options, UserWarning, resume)
 
 
 def gaussian_mixture(
@@ -85,6 +86,7 @@ def gaussian_mixture(
     max_components: int = MixtureOptions.max_components,
     callback: Callback = MixtureOptions.callback,
     device: str | None = None,
+    resume: Any = None,
 ) -> MixtureResult:
     """Fit a mixture of Gaussians to the rows of `X`. The parameters are those of `anyclust.GaussianMixture`.
 
@@ -98,7 +100,7 @@ def gaussian_mixture(
     model = (n_components, covariance_type, tol, reg_covar, max_iter, n_init)
     start = (init_params, weights_init, means_init, precisions_init, random_state)
     options = MixtureOptions(*model, *start, verbose, assignment, max_components, callback)
-    return fit_mixture(X, sample_weight, device, options, UserWarning)
+    return fit_mixture(X, sample_weight, device, options, UserWarning, resume=resume)
 
 
 def nearest(

@@ -7,7 +7,6 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from anyclust.core.arrays import Array
 from anyclust.core.checks import ParameterTypeError, check_integer
 
 Callback = Callable[[Any], object] | None
@@ -35,16 +34,21 @@ class Monitor:
     def __init__(self, callback: Callback = None, bar: Any = None) -> None:
         self._callback, self._bar = callback, bar
         self.start = 0
+        self.best: Any = None  # the outcome of the best start before it
         self.is_stopped = False
 
-    def report(self, record: type, phase: str, iteration: int, objective: float, model: Callable[[], Array]) -> bool:
-        """Return whether to stop. The fields of `record` are the start and the other arguments, in order."""
+    def report(self, record: type, phase: str, iteration: int, objective: float, *parts: Callable[[], Any]) -> bool:
+        """Return whether to stop. The fields of `record` are the start and the other arguments, in order.
+
+        Its `parts`, such as a copy of the model, are made only if there is a callback.
+        """
         if self._bar is not None:
             name = fields(record)[3].name.replace("_", " ")
             self._bar.set_postfix_str(f"start {self.start + 1}, {phase}, {name} {objective:.6g}", refresh=False)
             self._bar.update()
-        if self._callback is not None and self._callback(record(self.start, phase, iteration, objective, model())):
-            self.is_stopped = True
+        if self._callback is not None:
+            progress = record(self.start, phase, iteration, objective, *(make() for make in parts))
+            self.is_stopped |= bool(self._callback(progress))
         return self.is_stopped
 
 
@@ -69,12 +73,17 @@ def iterate(step: Callable[[S], S], state: S, max_iter: int, observe: Callable[[
 
 
 def best_of(starts: int, run: Callable[[], T], loss: Callable[[T], float], monitor: Monitor) -> T:
-    """Return the run of least loss. A later one must win by more than rounding, so that devices agree."""
-    best = run()
-    for monitor.start in range(1, starts):
+    """Return the run of least loss. A later one must win by more than rounding, so that devices agree.
+
+    A resumed fit sets the monitor's `start` and `best` first.
+    """
+    best: T = monitor.best
+    first = monitor.start
+    for monitor.start in range(first, max(starts, first + 1)):
+        state = run()
+        if best is None or loss(state) < loss(best) - 1e-10 * abs(loss(best)):
+            best = monitor.best = state
         if monitor.is_stopped:
             break
-        state = run()
-        if loss(state) < loss(best) - 1e-10 * abs(loss(best)):
-            best = state
+    monitor.start, monitor.best = 0, None
     return best

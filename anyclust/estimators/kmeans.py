@@ -110,13 +110,16 @@ class KMeans(CentreEstimator):
         self.callback = callback
         self.device = device
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None, *, resume: Any = None) -> Self:
+        """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored.
+
+        `resume` is the `state` that the callback of an unfinished fit on the same data was given.
+        """
         options = self._options(KMeansOptions)
         check_flag("copy_x", self.copy_x)
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         with self._fitting(X) as array:
-            result = fit_kmeans(array, sample_weight, self.device, options, ConvergenceWarning)
+            result = fit_kmeans(array, sample_weight, self.device, options, ConvergenceWarning, resume)
         self.cluster_centers_, self.labels_, self.inertia_ = result.centres, result.labels, result.inertia
         self.n_iter_, self.inertia_history_ = result.n_iter, result.inertia_history
         self.n_clusters_ = self._n_features_out = int(result.centres.shape[0])

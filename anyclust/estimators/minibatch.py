@@ -105,11 +105,14 @@ class MiniBatchKMeans(CentreEstimator):
         self.callback = callback
         self.device = device
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Cluster the rows of `X`, which are drawn into batches in proportion to their weights. `y` is ignored."""
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None, *, resume: Any = None) -> Self:
+        """Cluster the rows of `X`, which are drawn into batches in proportion to their weights. `y` is ignored.
+
+        `resume` is the `state` that the callback of an unfinished fit on the same data was given.
+        """
         options = self._options(MiniBatchOptions)
         with self._fitting(X) as array:
-            result = fit_minibatch(array, sample_weight, self.device, options)
+            result = fit_minibatch(array, sample_weight, self.device, options, resume)
         self.n_iter_ = result.n_iter
         return self._keep(result)
 

@@ -127,14 +127,17 @@ class GaussianMixture(DensityMixin, Estimator):
         self.callback = callback
         self.device = device
 
-    def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
-        """Fit the mixture. A weight counts as that many copies of its row; `y` is ignored."""
+    def fit(self, X: Any, y: object = None, sample_weight: Any = None, *, resume: Any = None) -> Self:
+        """Fit the mixture. A weight counts as that many copies of its row; `y` is ignored.
+
+        `resume` is the `state` that the callback of an unfinished fit on the same data was given.
+        """
         options = self._options(MixtureOptions)
         check_integer("verbose_interval", self.verbose_interval, least=1)
         is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "converged_")
         earlier = self._model_to_go_on_from(options, "warm_start") if is_warm else None
         with self._fitting(X, resumes=is_warm) as array:
-            result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, earlier)
+            result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, earlier, resume)
         self._keep(result)
         self._seen: dict[str, Any] = {"weight": result.weight, "rows": result.row_count}
         self.converged_, self.n_iter_ = result.converged, result.n_iter

@@ -85,7 +85,7 @@ class StreamedRows(BlockedRows):
         self._cache.forget()
 
     def _room_for(self, part: HostArray) -> HostArray:
-        require_memory(HOST, self.n * part[0].size, part.dtype.name, what="The result")
+        require_memory(HOST, self.n * part[:1].size, part.dtype.str, what="The result")
         return np.empty((self.n, *part.shape[1:]), part.dtype)
 
     def _results(self, measure: Callable[[Block], T], *, keeps: bool) -> Iterator[T]:

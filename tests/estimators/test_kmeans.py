@@ -22,7 +22,9 @@ SHUFFLED = "The check shuffles the rows, so the same seed draws other starting c
 @pytest.mark.filterwarnings("ignore")
 @parametrize_with_checks(
     [KMeans(), KMeans(2, init="random", n_init=2, empty="drop")],
-    expected_failed_checks=lambda _: {f"check_sample_weight_equivalence_on_{kind}_data": SHUFFLED for kind in ("dense", "sparse")},
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": SHUFFLED for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
@@ -32,7 +34,7 @@ def test_every_parameter_of_scikit_learns_is_taken_and_the_function_has_the_same
     ours = KMeans().get_params()
     assert set(sklearn.cluster.KMeans().get_params()) <= set(ours)
     for name, parameter in inspect.signature(functional.kmeans).parameters.items():
-        assert name in ("X", "sample_weight") or parameter.default == ours[name]
+        assert name in ("X", "sample_weight", "resume") or parameter.default == ours[name]
 
 
 def test_methods_agree_with_each_other(place):

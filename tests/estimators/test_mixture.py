@@ -40,7 +40,7 @@ def test_every_parameter_of_scikit_learns_is_taken_and_the_function_has_the_same
     ours = GaussianMixture().get_params()
     assert set(PeerMixture().get_params()) <= set(ours)
     for name, parameter in inspect.signature(functional.gaussian_mixture).parameters.items():
-        assert name in ("X", "sample_weight") or parameter.default == ours[name]
+        assert name in ("X", "sample_weight", "resume") or parameter.default == ours[name]
     result, model = functional.gaussian_mixture(X, 4, random_state=0), GaussianMixture(4, random_state=0).fit(X)
     for name in ARRAYS:
         assert_array_equal(getattr(result, name[:-1]), getattr(model, name))

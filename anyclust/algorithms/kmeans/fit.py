@@ -1,48 +1,22 @@
 """A whole k-means fit, from the caller's data to the result."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from anyclust import primitives
 from anyclust.algorithms.geometry import geometry_of
-from anyclust.algorithms.iterate import Monitor, best_of, monitored
-from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
+from anyclust.algorithms.iterate import Monitor, monitored
+from anyclust.algorithms.kmeans.course import Course
+from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd
 from anyclust.algorithms.kmeans.options import KMeansOptions
-from anyclust.algorithms.kmeans.refine import Refiner
 from anyclust.algorithms.kmeans.starts import method_for, starting_centres
-from anyclust.core.arrays import Array, HostArray, Space, to_host
+from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import check_magnitude, home_of
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.rows import Rows, open_rows
-
-
-@dataclass(frozen=True)
-class KMeansProgress:
-    """What the callback of k-means is told after each iteration.
-
-    Attributes
-    ----------
-    start : int
-        Which of the `n_init` starts is running, from 0.
-    phase : str
-        ``"lloyd"``, or ``"refine"`` for a trial, which may have extra centres and may be rejected.
-    iteration : int
-        Counts from 1 in each run of iterations.
-    inertia : float
-        Of all rows, at `centres`.
-    centres : array of shape (k, n_features)
-        A copy, in the input's array library.
-    """
-
-    start: int
-    phase: str
-    iteration: int
-    inertia: float
-    centres: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +47,12 @@ class KMeansResult:
 
 
 def fit_kmeans(
-    X: object, sample_weight: object, device: object, options: KMeansOptions, warning: type[Warning]
+    X: object,
+    sample_weight: object,
+    device: object,
+    options: KMeansOptions,
+    warning: type[Warning],
+    resume: object = None,
 ) -> KMeansResult:
     geometry, rng, home = geometry_of(options.metric), check_seed(options.random_state), home_of(X)
     with (
@@ -82,12 +61,9 @@ def fit_kmeans(
     ):
         check_enough_rows(rows.n, "n_clusters", options.n_clusters)
         lloyd = Lloyd(geometry.rows(rows), geometry, options.empty == "drop")
-
-        def run() -> Clustering:
-            centres = starting_centres(lloyd, options, rng, X, sample_weight)
-            return _converge(lloyd, centres, options, rng, monitor, home)
-
-        state = _rounded(lloyd, best_of(options.starts, run, lambda state: state.squares, monitor))
+        course = Course(lloyd, options, rng, monitor, home)
+        best = course.best(lambda rng: starting_centres(lloyd, options, rng, X, sample_weight), resume)
+        state = _rounded(lloyd, best)
         if state.squares < 1e-290:  # Any labels would seem perfect.
             check_magnitude(state.centres, "X", rows.dtype)
         _check_distinct(lloyd, state, warning)
@@ -101,28 +77,7 @@ def fit_kmeans(
 def centres_for(rows: Rows, count: int, rng: np.random.Generator, *, refine: bool) -> Array:
     """Return the centres of a default fit, as a start for another method."""
     centres, options = method_for(rows, "auto")(rows, count, rng), KMeansOptions(refine=refine)
-    return _converge(Lloyd(rows), centres, options, rng, Monitor(), rows.space).centres
-
-
-def _converge(
-    lloyd: Lloyd, centres: Array, options: KMeansOptions, rng: np.random.Generator, monitor: Monitor, home: Space
-) -> Clustering:
-    def observer(phase: str) -> Callable[[int, Clustering], bool]:
-        return lambda iteration, state: monitor.report(
-            KMeansProgress,
-            phase,
-            iteration,
-            state.squares * lloyd.geometry.loss_per_square,
-            lambda: deliver(state.centres + 0.0, home),
-        )
-
-    state = lloyd.start(centres)
-    stopping = Stopping(options.tol * lloyd.variance(state) if options.tol else 0.0)
-    state = lloyd.run(state, stopping, options.max_iter, observer("lloyd"))
-    seed = rng.integers(2**63)  # drawn either way, so that later starts do not depend on refinement
-    if not options.refines or monitor.is_stopped:
-        return state
-    return Refiner(lloyd, options.max_iter, np.random.default_rng(seed), observer("refine")).refine(state, stopping)
+    return Course(Lloyd(rows), options, rng, Monitor(), rows.space).run(centres).centres
 
 
 def _rounded(lloyd: Lloyd, state: Clustering) -> Clustering:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust import primitives
+from anyclust.algorithms.checkpoints import Checkpoint, checked_checkpoint, identity_of
 from anyclust.algorithms.faults import explain_non_finite, placed_in
 from anyclust.algorithms.geometry import Euclidean, geometry_of
 from anyclust.algorithms.iterate import Monitor, best_of, iterate, monitored
-from anyclust.algorithms.kmeans.fit import KMeansProgress
+from anyclust.algorithms.kmeans.course import KMeansProgress
 from anyclust.algorithms.kmeans.lloyd import Lloyd, Stopping
 from anyclust.algorithms.kmeans.online import Online, Running, shift_between
 from anyclust.algorithms.kmeans.options import MiniBatchOptions
@@ -47,16 +48,18 @@ class _Descent(NamedTuple):
     is_done: bool = False
 
 
-def fit_minibatch(X: object, sample_weight: object, device: object, options: MiniBatchOptions) -> MiniBatchResult:
+def fit_minibatch(
+    X: object, sample_weight: object, device: object, options: MiniBatchOptions, resume: object = None
+) -> MiniBatchResult:
     geometry, rng, home = geometry_of(options.metric), check_seed(options.random_state), home_of(X)
     with (
         open_rows(with_sparse_as_block(X), sample_weight, device) as plain,
         monitored("mini-batch k-means", options.verbose, options.callback) as monitor,
     ):
         rows = geometry.rows(plain)
+        fit = _Fit(rows, geometry, options, monitor, home)
         with placed_in(rows):
-            running, variance = _start(rows, geometry, options, rng)
-            descent = _Fit(rows, geometry, options, monitor, home).run(_Descent(running), options.tol * variance)
+            descent = fit.run(*fit.beginning(rng, resume))
         epochs = -(-descent.running.steps * min(options.batch_size, rows.n) // rows.n)
         return _result(rows, descent.running, descent.average, options, home)._replace(n_iter=epochs)
 
@@ -109,6 +112,16 @@ class _Fit:
     monitor: Monitor
     home: Space
 
+    def beginning(self, rng: np.random.Generator, resume: object) -> tuple[_Descent, float]:
+        """Return where to start, and the tolerance on the centres' steps."""
+        saved = checked_checkpoint(resume, self._identity())
+        if saved is None:
+            running, variance = _start(self.rows, self.geometry, self.options, rng)
+            return _Descent(running), self.options.tol * variance
+        means = self.rows.space.put(saved["means"])
+        running = Running(means, self.geometry.centres(means, means), *saved["running"])
+        return _Descent(running, *saved["descent"]), saved["tolerance"]
+
     def run(self, descent: _Descent, tolerance: float) -> _Descent:
         rows, options, size = self.rows, self.options, min(self.options.batch_size, self.rows.n)
         online, batches = Online(self.geometry, options.reassignment_ratio), _batches(rows, size, descent.running)
@@ -129,16 +142,26 @@ class _Fit:
             return _Descent(running, average, min(average, current.least), idle, is_done)
 
         steps = 0 if descent.is_done else options.max_iter * rows.n // size - descent.running.steps
-        return iterate(step, descent, steps, self._observe)
+        return iterate(step, descent, steps, lambda _, current: self._observe(current, tolerance))
 
-    def _observe(self, _: int, descent: _Descent) -> bool:
+    def _identity(self) -> dict[str, object]:
+        settings = {name: getattr(self.options, name) for name in ("n_clusters", "metric", "batch_size")}
+        return identity_of("MiniBatchKMeans", self.rows, **settings)
+
+    def _observe(self, descent: _Descent, tolerance: float) -> bool:
         running = descent.running
+
+        def save() -> Checkpoint:
+            rest = {"running": list(running[2:]), "descent": list(descent[1:]), "tolerance": tolerance}
+            return {"fit": self._identity(), "means": to_host(running.means).copy(), **rest}
+
         return self.monitor.report(
             KMeansProgress,
             "minibatch",
             running.steps,
             descent.average * self.geometry.loss_per_square,
             lambda: deliver(running.centres + 0.0, self.home),
+            save,
         )
 
 

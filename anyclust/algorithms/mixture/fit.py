@@ -1,47 +1,19 @@
 """A whole fit of a Gaussian mixture, from the caller's data to the result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from anyclust.algorithms.iterate import Monitor, best_of, monitored
-from anyclust.algorithms.mixture.em import EM, Estimate, Observer
-from anyclust.algorithms.mixture.growth import Growth
+from anyclust.algorithms.iterate import Monitor, monitored
+from anyclust.algorithms.mixture.course import Course
+from anyclust.algorithms.mixture.em import EM, Estimate
 from anyclust.algorithms.mixture.model import Mixture, product_of, public_shape
 from anyclust.algorithms.mixture.options import MixtureOptions
-from anyclust.algorithms.mixture.starts import Given, drawn_start, overall_moments
 from anyclust.core.arrays import Array, HostArray, Space
 from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.rows import open_rows
-
-_MOST_TIED_PRODUCTS = 100  # components times columns, beyond which two more passes at the start are repaid
-
-
-@dataclass(frozen=True)
-class MixtureProgress:
-    """What a mixture's callback is told after each iteration.
-
-    Attributes
-    ----------
-    start : int
-        Which of the `n_init` starts is running, from 0.
-    phase : str
-        ``"em"``, or ``"split"`` for a trial of any size during growth.
-    iteration : int
-        Counts from 1 in each run of iterations.
-    log_likelihood : float
-        The weighted mean over rows.
-    means : array of shape (k, n_features)
-        A copy, in the input's array library.
-    """
-
-    start: int
-    phase: str
-    iteration: int
-    log_likelihood: float
-    means: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,72 +56,20 @@ def fit_mixture(
     device: object,
     options: MixtureOptions,
     warning: type[Warning],
-    resume: Mixture | None = None,
+    warm: Mixture | None = None,
+    resume: object = None,
 ) -> MixtureResult:
-    """With `resume`, go on from that model in place of any start."""
+    """With `warm`, go on from that model in place of any start. `resume` is a state that a callback saved."""
     rng, home = check_seed(options.random_state), home_of(X)
     with (
         open_rows(X, sample_weight, device) as rows,
         monitored("mixture", options.verbose, options.callback) as monitor,
     ):
-        check_enough_rows(rows.n, "n_components", resume.k if resume else options.count or 1)
-        fit = _Fit(EM.over(rows, options), options, rng, monitor, home)
-        starts = 1 if resume or options.means_init is not None else options.n_init
-        state, path = best_of(starts, lambda: fit.run(resume), fit.loss, monitor)
+        check_enough_rows(rows.n, "n_components", warm.k if warm else options.count or 1)
+        fit = Course(EM.over(rows, options), options, rng, monitor, home)
+        state, path = fit.best(warm, resume)
         _warn_of_trouble(state, path, options, monitor, warning)
         return result_of(state, path, fit.em, home)
-
-
-_Outcome = tuple[Estimate, dict[int, float] | None]
-
-
-@dataclass(frozen=True)
-class _Fit:
-    em: EM
-    options: MixtureOptions
-    rng: np.random.Generator
-    monitor: Monitor
-    home: Space
-
-    def run(self, resume: Mixture | None) -> _Outcome:
-        em, options = self.em, self.options
-        model, path = (resume, None) if resume else self._start()
-        if options.covariance_type == "tied" and model.k * em.rows.d > _MOST_TIED_PRODUCTS:
-            em = replace(em, overall=overall_moments(em))
-        state = em.evaluate(model)
-        if not self.monitor.is_stopped:
-            state = em.run(state, options.tol, options.max_iter, self._observer("em"), is_final=True)
-        if state.moments is not None:
-            final = em.finalise(state.model)
-            state = final._replace(history=(*state.history[:-1], final.score)[: len(state.history)])
-        elif resume and not state.is_done:  # A fit of one iteration at a time must also be able to converge.
-            state = state._replace(is_done=abs(state.score - state.earlier_score) < options.tol)
-        return state, path
-
-    def loss(self, outcome: _Outcome) -> float:
-        state, path = outcome
-        return -state.score if path is None else path[state.model.k]
-
-    def _start(self) -> tuple[Mixture, dict[int, float] | None]:
-        em, options, count = self.em, self.options, self.options.count
-        if count is None:
-            return self._growth().choose(options.max_components)
-        given = Given(options, count, em.rows.d)
-        if given.means is not None:
-            return given.model(em), None
-        if options.init_params == "split":
-            model = self._growth().grow_to(count)
-        else:
-            model = drawn_start(em, options.init_params, count, self.rng, self.monitor.start == 0)
-        return given.over(model), None
-
-    def _growth(self) -> Growth:
-        return Growth(self.em, self.options.max_iter, self.rng, self._observer("split"))
-
-    def _observer(self, phase: str) -> Observer:
-        return lambda iteration, state: self.monitor.report(
-            MixtureProgress, phase, iteration, state.score, lambda: deliver(state.model.means.copy(), self.home)
-        )
 
 
 def _warn_of_trouble(
