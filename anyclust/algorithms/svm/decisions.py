@@ -82,13 +82,13 @@ class Expansion:
     def by_matrix(self, support: HostArray) -> Decide:
         """Each row holds its kernel values with all the training rows."""
 
-        def decide(block: Block) -> Array:
-            wide = block.space.wide
-            values = wide.put(block.space.xp.take(block.values, block.space.put(support), axis=1), "float64")
-            coefs, bounds = wide.put(self.coefs), pairwise(self.starts.tolist())
-            return self._joined(wide.xp.stack([coefs[:, a:b] @ values[:, a:b].T for a, b in bounds]), wide)
+        def decide(tile: Block) -> Array:
+            wide, rows = tile.space.wide, tile.exact()
+            values, coefs = wide.take(rows.T, support), wide.put(self.coefs)
+            sums = wide.xp.stack([coefs[:, a:b] @ values[a:b, :] for a, b in pairwise(self.starts.tolist())])
+            return self._joined(sums, wide) + 0 * wide.xp.sum(rows, axis=1, keepdims=True)  # so that any NaN shows
 
-        return decide
+        return lambda block: block.space.wide.xp.concat([decide(tile) for _, tile in tiles(block, 8 * block.d)])
 
     def _float32_error(self, squares: HostArray, width: int) -> float:
         bounds = pairwise(self.starts)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +59,7 @@ class _Progress(NamedTuple):
 def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions) -> KernelFit:
     """`block.targets` numbers the `classes`. For a precomputed or callable kernel, `block` is its matrix."""
     codes, count = to_host(block.targets), len(classes)
-    require_memory(block.space.wide, (count - 1) * block.n, "float64", what=f"A machine of {count:,} classes")
+    require_memory(HOST, 2 * (count - 1) * (block.n + 2 * count), "float64", what=f"A machine of {count:,} classes")
     weights = class_weights(options.class_weight, classes, np.bincount(codes, minlength=count))
     problem = _pose(block, codes, weights, options)
     gamma, kernel, squares = _choose_kernel(block, options)
@@ -77,7 +76,7 @@ def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions)
     _settle_absent(intercepts, np.diff(problem.starts) > 0)
     if not (np.isfinite(coefs).all() and np.isfinite(intercepts).all()):
         raise _overflow()
-    is_converged = bool((gaps < options.tol).all())
+    is_converged = bool((gaps < options.tol).all() and steps.max() < problem.limit)
     return KernelFit(support, counts, coefs, intercepts, steps, weights, gamma, problem.limit, is_converged)
 
 
@@ -144,35 +143,36 @@ def _solve_together(problem: _Problem, kernel: Similarity | None, tol: float, pr
 def _solve_in_turn(
     problem: _Problem, kernel: Similarity | None, squares: HostArray, options: KernelOptions, progress: _Progress
 ) -> None:
-    block, order, starts, caps, limit = problem
-    is_open = ~(progress.results[2] < options.tol)
-    if not is_open.any():
-        return
-    budget = int(min(options.cache_size * 2**20, settings().memory or math.inf))
-    pairs = list(combinations(range(len(starts) - 1), 2))
+    block, order, starts = problem.block, problem.order, problem.starts
     if kernel is not None and may_use_float32(block, kernel):
         kernel = kernel._replace(real="float32")
-
-    def solve(places: HostArray, signs: HostArray) -> Solution:
-        matrices = partial(matrix_of, block, kernel=kernel, budget=budget, least_rows=WORKING_ROWS)
-        return WorkingSets(matrices, limit, options.shrinking).solve(order[places], signs, caps[places], options.tol)
-
-    for pair in counted(np.flatnonzero(is_open), options.verbose):
-        a, b = pairs[pair]
+    firsts, seconds = pairs_of(len(starts) - 1)
+    for pair in _watched(np.flatnonzero(~(progress.results[2] < options.tol)), options.verbose):
+        a, b = firsts[pair], seconds[pair]
         places = np.concatenate([np.arange(starts[a], starts[a + 1]), np.arange(starts[b], starts[b + 1])])
-        is_first = places < starts[a + 1]
-        solution = solve(places, np.where(is_first, 1.0, -1.0))
+        places = places[np.argsort(order[places])]
+        signs = np.where(places < starts[a + 1], 1.0, -1.0)
+        solution = _solve_pair(problem, places, signs, kernel, options)
         if (
             kernel
             and kernel.real == "float32"
             and float32_error(solution.coefs, squares[order[places]], block.d) > options.tol
         ):
             kernel = kernel._replace(real="float64")
-            solution = solve(places, np.where(is_first, 1.0, -1.0))
-        progress.coefs[np.where(is_first, b - 1, a), places], progress.results[:, pair] = solution.coefs, solution[1:]
+            solution = _solve_pair(problem, places, signs, kernel, options)
+        progress.coefs[np.where(signs > 0, b - 1, a), places], progress.results[:, pair] = solution.coefs, solution[1:]
 
 
-def counted(pairs: HostArray, verbose: int) -> Iterable[int]:
+def _solve_pair(
+    problem: _Problem, places: HostArray, signs: HostArray, kernel: Similarity | None, options: KernelOptions
+) -> Solution:
+    budget = int(min(options.cache_size * 2**20, settings().memory or math.inf))
+    matrices = partial(matrix_of, problem.block, kernel=kernel, budget=budget, least_rows=WORKING_ROWS)
+    solver = WorkingSets(matrices, problem.limit, options.shrinking)
+    return solver.solve(problem.order[places], signs, problem.caps[places], options.tol)
+
+
+def _watched(pairs: HostArray, verbose: int) -> Iterable[int]:
     if not verbose:
         return pairs
     from tqdm.auto import tqdm

@@ -15,13 +15,14 @@ from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
 from anyclust.algorithms.svm.penalties import Lasso, Ridge
 from anyclust.algorithms.svm.span import Span, is_worth_spanning
-from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows
 
 _MOST_FULL_COLUMNS = 1536  # beyond which a step is found by conjugate gradients
+_LEAST_PRODUCT_COLUMNS, _COLUMNS_PER_PRODUCT = 192, 32
 _MOST_LASSO_COLUMNS = 4096
 _CURVATURE_BYTES = 128 << 20
 _EASY_STIFFNESS = 100
@@ -74,38 +75,50 @@ def _class_totals(block: Block, count: int) -> Total:
 
 
 def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: Monitor) -> LinearFit:
-    size = min(rows.n // _SAMPLE_SHARE, _SAMPLE_CELLS // rows.d)
-    is_sampled = size >= max(500, 4 * rows.d) and options.max_iter > 0
-    # The sample only gives a start, so its seed is no parameter.
-    picks = np.random.default_rng(0).choice(rows.n, size, replace=False) if is_sampled else None
-    sample = rows.take(np.arange(0, rows.n, -(-rows.n // 9)) if picks is None else np.sort(picks))
-    origin, is_lasso = to_host(typical_row(sample)), options.penalty == "l1"
-    penalty = (Lasso if is_lasso else Ridge)(origin, options.intercept_scaling if options.fit_intercept else 0.0)
-    ceiling, is_full = 1 if options.loss == "hinge" else math.inf, is_lasso or rows.d <= _MOST_FULL_COLUMNS
-    together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + is_full)), 1)
-    gaps = to_host(sample.exact()) - origin
-    # How hard one row pulls against the penalty. A bad value among these is reported by the first pass.
-    stiffness = options.C * np.vdot(gaps, gaps) / sample.n
-    softness = max(2.0 if ceiling == 1 else SQUARED, stiffness / _EASY_STIFFNESS if stiffness < math.inf else 0)
-    fits = []
+    sample, gives_start = _sample(rows)
+    scaling, is_lasso = options.intercept_scaling if options.fit_intercept else 0.0, options.penalty == "l1"
+    penalty = (Lasso if is_lasso else Ridge)(to_host(typical_row(sample)), scaling)
+    may_be_full, ceiling = is_lasso or rows.d <= _MOST_FULL_COLUMNS, 1 if options.loss == "hinge" else math.inf
+    # Wide rows are often well conditioned, and then a few products are cheaper than the whole curvature.
+    tries_products = rows.d >= _LEAST_PRODUCT_COLUMNS and not (is_lasso or ceiling == 1 or rows.passes_are_dear)
+    method = may_be_full and not tries_products, rows.d // _COLUMNS_PER_PRODUCT if may_be_full else None
+    together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + may_be_full)), 1)
+    softness, fits = _first_softness(sample, penalty.origin, options), []
     for first in range(0, table.shape[1], together):
-        newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, is_full)
-        fits.append(_descend(newton, softness, sample if is_sampled else None, options.max_iter, monitor))
+        newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, *method)
+        fits.append(_descend(newton, softness, sample if gives_start else None, options.max_iter, monitor))
     planes = np.concatenate([fit.planes for fit in fits])
-    planes[:, -1] *= penalty.scaling
+    planes[:, -1] *= scaling
     if not np.isfinite(planes).all():
         raise explain_non_finite(rows)
     return LinearFit(planes, max(fit.iterations for fit in fits), all(fit.is_converged for fit in fits))
 
 
+def _sample(rows: Rows) -> tuple[Block, bool]:
+    """Return some rows, and whether to fit a start on them. The optimum does not depend on the seed."""
+    size = min(rows.n // _SAMPLE_SHARE, _SAMPLE_CELLS // rows.d)
+    if size < max(500, 4 * rows.d):
+        return rows.take(np.arange(0, rows.n, -(-rows.n // 9))), False
+    return rows.take(np.sort(np.random.default_rng(0).choice(rows.n, size, replace=False))), True
+
+
+def _first_softness(sample: Block, origin: HostArray, options: LinearOptions) -> float:
+    """Soften the loss until a row pulls only moderately against the penalty. Bad values are for the first pass."""
+    squares = squared_lengths(sample.exact() - sample.space.wide.put(origin))
+    stiffness = options.C * float(to_host(sample.weighted(squares)).sum()) / sample.n
+    return max(2.0 if options.loss == "hinge" else SQUARED, stiffness / _EASY_STIFFNESS if stiffness < math.inf else 0)
+
+
 def _descend(newton: Newton, start: float, sample: Block | None, max_iter: int, monitor: Monitor) -> LinearFit:
     count, made = newton.table.shape[1], 0
     weights, softness = np.zeros((count, newton.rows.d + 1)), np.full(count, start)
-    if sample is not None:
+    if sample is not None and max_iter:
         # From a start that is nearly right, few passes are needed, and few rows add to the curvature.
         rough = replace(newton, rows=ResidentRows(sample), tol=_SAMPLE_TOL)
         with suppress(ValueError):  # A bad value is found again among all rows, where its place is known.
-            weights, softness = iterate(rough.step, rough.start(weights, softness), _SAMPLE_STEPS, lambda *_: False)[:2]
+            state = iterate(rough.step, rough.start(weights.copy(), softness.copy()), _SAMPLE_STEPS, lambda *_: False)
+            weights, softness = state.weights, state.softness
+        newton.is_full = rough.is_full
 
     def observe(iteration: int, state: Descent) -> bool:
         nonlocal made

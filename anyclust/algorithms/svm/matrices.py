@@ -22,10 +22,12 @@ class Matrix(Protocol):
 
 
 def matrix_of(block: Block, members: HostArray, kernel: Similarity | None, budget: int, least_rows: int) -> Matrix:
-    """Return the matrix of some rows. With no `kernel`, `block` is the matrix of all rows."""
+    """Return the matrix of some rows, listed in order. With no `kernel`, `block` is the matrix of all rows."""
     if kernel is None:
         return Given(block, members)
-    rows = Block(block.space.take(block.values, members), memo=Memo(budget))
+    rows = Block(
+        block.values if len(members) == block.n else block.space.take(block.values, members), memo=Memo(budget)
+    )
     capacity = budget // (np.dtype(kernel.real).itemsize * rows.n)
     # A linear kernel sums its points first, which is cheaper than fetching rows again and again.
     if block.d >= WIDE and capacity >= (rows.n if kernel.form == LINEAR else min(2 * least_rows, rows.n)):

@@ -26,7 +26,7 @@ _LEAST_SLACK, _LEAST_SHORTFALL = 1e-9, 1e-14
 # A stage ends when a step promises less than this share of the objective or, for the plain hinge, of the slack.
 _STAGE_SHARE, _SLACK_SHARE = 0.1, 0.03
 _HARDENING, _SQUARE_HARDENING = 0.2, 0.1
-_MOST_SEARCHES = 4
+_MOST_SEARCHES, _MOST_PRODUCTS = 4, 200
 
 
 class Descent(NamedTuple):
@@ -49,7 +49,9 @@ class Newton:
     table: HostArray  # (3, k): each plane's class, that class's cost, and the cost of the rest
     ceiling: float
     tol: float
-    is_full: bool
+    is_full: bool  # whether steps come from the whole curvature, and not from conjugate gradients
+    patience: int | None  # the products in one step that make the whole curvature the cheaper way, if it is allowed
+    is_slow: bool = False
 
     def start(self, weights: HostArray, softness: HostArray) -> Descent:
         planes = np.arange(len(weights))
@@ -86,7 +88,7 @@ class Newton:
         return is_settled & is_soft, is_settled & ~is_soft
 
     def _harden(self, state: Descent, ready: HostArray, weights: HostArray) -> tuple[HostArray, HostArray]:
-        """Return steps that aim at the next stage by keeping the band's rows in it, and objectives that they must beat."""
+        """Return steps that aim at the next stage by keeping the band's rows in it, and the objectives to beat."""
         sums, model, is_hinge = state.sums, state.model.take(ready), self.ceiling == 1
         harder = model.softness * _HARDENING if is_hinge else np.maximum(model.softness * _SQUARE_HARDENING, SQUARED)
         state.model.softness[ready] = state.softness[state.open[ready]] = harder
@@ -97,6 +99,7 @@ class Newton:
 
     def _advance(self, state: Descent, weights: HostArray, steps: HostArray, before: HostArray) -> Descent:
         """A whole step mostly serves the squared hinge, so it is tried before any search."""
+        self.is_full |= self.is_slow
         model, bound, is_worse = state.model, before * (1 + _ROUNDING), np.full(len(weights), self.ceiling == 1)
         for attempts in range(_MOST_SEARCHES, 0, -1):
             if is_worse.any():
@@ -132,7 +135,9 @@ class Newton:
         def multiply(directions: HostArray) -> HostArray:
             return stiffening * to_host(self.rows.reduce(partial(_products, model, directions)).amount)
 
-        return self.penalty.conjugate(weights, pull, curvature, multiply)
+        steps, is_solved = self.penalty.conjugate(weights, pull, curvature, multiply, self.patience or _MOST_PRODUCTS)
+        self.is_slow |= not is_solved and self.patience is not None
+        return steps
 
     def _search(self, model: Hinges, weights: HostArray, steps: HostArray, is_bold: bool) -> HostArray:
         """Return the share of each step at which the objective stops falling, from one pass."""

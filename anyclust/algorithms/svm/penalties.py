@@ -11,7 +11,6 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.host.lasso import sweep
 
-_MOST_PRODUCTS = 200
 _RESIDUAL_SHARE = 1e-2
 _LASSO_ROUNDS, _LASSO_SWEEPS = 100, 10
 
@@ -63,9 +62,14 @@ class Ridge:
         return solution[:, :-1]
 
     def conjugate(
-        self, weights: HostArray, pull: HostArray, diagonal: HostArray, multiply: Callable[[HostArray], HostArray]
-    ) -> HostArray:
-        """Find the step by conjugate gradients, where `multiply` applies the curvature by one pass."""
+        self,
+        weights: HostArray,
+        pull: HostArray,
+        diagonal: HostArray,
+        multiply: Callable[[HostArray], HostArray],
+        most: int,
+    ) -> tuple[HostArray, bool]:
+        """Return the step by conjugate gradients, and whether `most` calls of `multiply`, the curvature, sufficed."""
         inverse = np.ones_like(diagonal)
         inverse[:, :-1] /= 1 + diagonal[:, :-1]
         bent = inverse * self._anchor
@@ -78,7 +82,7 @@ class Ridge:
         steps, residuals = np.zeros_like(weights), self.pulled_back(pull) - weights
         directions = conditioned(residuals)
         first = size = np.vecdot(residuals, directions)
-        for _ in range(_MOST_PRODUCTS):
+        for _ in range(most):
             if not (is_open := size > _RESIDUAL_SHARE * first).any():
                 break
             products = directions + self.pulled_back(multiply(self.planes(directions)))
@@ -87,7 +91,7 @@ class Ridge:
             fresh, previous = conditioned(residuals), size
             size = np.vecdot(residuals, fresh)
             directions = fresh + np.where(is_open, size / previous, 0)[:, None] * directions
-        return steps
+        return steps, not (size > _RESIDUAL_SHARE * first).any()
 
 
 class Lasso(Ridge):
