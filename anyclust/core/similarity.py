@@ -32,7 +32,12 @@ class Similarity(NamedTuple):
         return math.sqrt(self.gamma)
 
     def framed(self, rows: Array) -> Points:
-        wide = space_of(self.origin)
-        values = wide.put(rows, "float64") - self.origin
+        values = centred(rows, self.origin)
         values *= self.scale
-        return Points(wide.put(values, self.real), squared_lengths(values))
+        return Points(space_of(values).put(values, self.real), squared_lengths(values))
+
+
+def centred(rows: Array, origin: Array) -> Array:
+    """Return float64 `rows - origin` in C order, so that no sum over it depends on the layout of the input."""
+    wide = space_of(origin)
+    return wide.xp.reshape(wide.xp.reshape(wide.put(rows, "float64") - origin, (-1,)), rows.shape)

@@ -27,7 +27,7 @@ class LinearSVC(Classifier):
         ``"l1"`` sets many weights to 0. It needs the squared hinge, and at most 4,096 columns.
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
     dual : "auto" or bool, default="auto"
-        Has no effect.
+        Is checked as in scikit-learn, and has no effect.
     tol : float, default=1e-4
         The share by which the objective may exceed its least value. For the squared hinge, the root of that share.
     C : float, default=1.0

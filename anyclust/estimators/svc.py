@@ -6,11 +6,13 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils.metaestimators import available_if
 
-from anyclust.algorithms.svm.decisions import Decide, Expansion, by_planes, margins_of, per_row, tally
+from anyclust.algorithms.svm.decisions import Decide, Expansion, margins_of, per_row, tally
 from anyclust.algorithms.svm.kernel import KernelFit, fit_kernel_machine
 from anyclust.algorithms.svm.options import ClassWeight, KernelOptions
+from anyclust.algorithms.svm.probability import probabilities
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.block import Block
 from anyclust.core.checks import Seed, check_choice, check_flag, warn
@@ -38,8 +40,8 @@ class SVC(Classifier):
         Added to the scaled product in the polynomial and sigmoid kernels.
     shrinking : bool, default=True
         Set rows aside while they are far from mattering. All are checked again at the end.
-    probability : False, default=False
-        For probabilities, wrap the model in scikit-learn's ``CalibratedClassifierCV``.
+    probability : bool, default=False
+        Also fit `predict_proba`, which takes five more fits. Its likeliest class may differ from `predict`.
     tol : float, default=1e-3
         How far any two rows may break the conditions of the optimum, as in libsvm.
     cache_size : float, default=200
@@ -55,7 +57,7 @@ class SVC(Classifier):
     break_ties : bool, default=False
         Whether a tied vote goes to the more confident class, and not to the first.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=None
-        Has no effect: every fit is repeatable.
+        Draws the folds for `probability`. Nothing else is random.
     device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
         None computes where the data lives. ``"auto"`` takes a GPU if one works.
 
@@ -100,7 +102,7 @@ class SVC(Classifier):
         gamma: float | str = KernelOptions.gamma,
         coef0: float = KernelOptions.coef0,
         shrinking: bool = KernelOptions.shrinking,
-        probability: bool = False,
+        probability: bool = KernelOptions.probability,
         tol: float = KernelOptions.tol,
         cache_size: float = KernelOptions.cache_size,
         class_weight: ClassWeight = KernelOptions.class_weight,
@@ -132,8 +134,8 @@ class SVC(Classifier):
         """Fit the machines. A weight multiplies `C` for its row."""
         options = self._options(KernelOptions)
         self._check_output()
-        if str(self.probability) not in ("False", "deprecated"):
-            raise ValueError("probability=True is not supported. Use CalibratedClassifierCV(SVC(), ensemble=False).")
+        if self.kernel == "precomputed" and hasattr(X, "tocsr"):
+            raise TypeError("Sparse precomputed kernels cannot be read. Convert the matrix with .toarray().")
         # A function may compare anything, such as strings, so its rows are not looked at.
         with nullcontext(self._compare(X, X, _count(X))) if callable(self.kernel) else self._fitting(X) as array:
             classes, codes = self._encode(y)
@@ -158,6 +160,7 @@ class SVC(Classifier):
         self.support_, self.n_support_ = deliver(fit.support, home, "int32"), deliver(fit.counts, home, "int32")
         self.support_vectors_, self.class_weight_ = vectors, fit.class_weight
         self.n_iter_, self.fit_status_ = fit.steps.astype(np.int32), int(not fit.is_converged)
+        self._sigmoids = fit.sigmoids
         self._gamma, self._fitted_kernel = fit.gamma, "callable" if callable(self.kernel) else self.kernel
 
     @property
@@ -187,6 +190,29 @@ class SVC(Classifier):
         with self._deciding(X) as (rows, decide):
             return self._labels(X, rows, decide, count * (count - 1), partial(_winners, count, self.break_ties))
 
+    @available_if(lambda self: self.probability not in (False, "deprecated"))
+    def predict_proba(self, X: Any) -> Array:
+        """Return each class's probability. It needs ``probability=True``."""
+        return self._probabilities(X, is_log=False)
+
+    @available_if(lambda self: self.probability not in (False, "deprecated"))
+    def predict_log_proba(self, X: Any) -> Array:
+        """Return the log of `predict_proba`."""
+        return self._probabilities(X, is_log=True)
+
+    def _probabilities(self, X: Any, *, is_log: bool) -> Array:
+        self._require_fit("dual_coef_")
+        sigmoids, count = self._sigmoids, len(self.classes_)
+        if sigmoids is None:
+            raise NotFittedError("predict_proba is not available when fitted with probability=False. Fit again.")
+
+        def finish(values: Array, wide: Space) -> Array:
+            shares = probabilities(-values if count == 2 else values, wide, sigmoids, count)
+            return wide.xp.log(shares) if is_log else shares
+
+        with self._deciding(X) as (rows, decide):
+            return deliver(per_row(rows, decide, count * count, finish), home_of(X), rows.dtype)
+
     def _check_output(self) -> bool:
         """Return whether scores are by class."""
         check_flag("break_ties", self.break_ties)
@@ -206,15 +232,12 @@ class SVC(Classifier):
     @contextmanager
     def _deciding(self, X: Any) -> Iterator[tuple[Rows, Decide]]:
         expansion, name = self._expansion(), self._fitted_kernel
-        if name == "callable":
-            opened = open_rows(self._compare(X, self._training_rows, self.shape_fit_[0]), None, self._device_for_use())
-        else:
-            opened = self._open_for_use(X)
-        with opened as rows:
+        array = (
+            self._compare(X, self._training_rows, self.shape_fit_[0]) if name == "callable" else self._checked_array(X)
+        )
+        with open_rows(array, None, self._device_for_use()) as rows:
             if name in ("callable", "precomputed"):
                 yield rows, expansion.by_matrix(HOST.put(self.support_))
-            elif name == "linear":
-                yield rows, by_planes(np.column_stack([self._normals(), expansion.intercepts]))
             else:
                 vectors = Block(rows.space.put(self.support_vectors_))
                 yield rows, expansion.by_kernel(vectors, name, self._gamma, self.coef0, self.degree)

@@ -49,7 +49,7 @@ def _partner(
         is_open = (coefs[row] > low[row]) & (gap > 0)
         best = max(best, _ordered(gain) & ~_ROW | row if is_open else 0)
         widest = max(widest, _ordered(gap) if is_open else 0)
-    return best & _ROW, np.int64(widest).view(np.float64)  # type: ignore[return-value]
+    return best & _ROW, np.int64(widest).view(np.float64)
 
 
 @sequential

@@ -66,7 +66,7 @@ def _new_job(block: Block) -> Margins:
     return Margins(
         source=describe(block),
         weights=contiguous(block.weights),
-        targets=None if block.targets is None else np.require(block.targets, np.int32, "CA"),
+        targets=None if block.targets is None else np.require(block.targets, np.int32, ["C", "A"]),
         stride=stride,
         chunk_rows=round_up(min(_CHUNK_BYTES // (8 * stride) + 1, 64), 8),
         batch=max(min(_BATCH_BYTES // (8 * stride), 128), 48),

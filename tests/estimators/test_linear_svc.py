@@ -1,3 +1,5 @@
+import dask.array as da
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -122,6 +124,23 @@ def test_a_large_c_chases_an_outlier_and_a_small_one_does_not(kind):
     assert (loose.predict([[-1.5]])[0], strict.predict([[-1.5]])[0]) == (False, True)
     assert strict.margin_[0] == pytest.approx(0.25, rel=1e-2)
     assert loose.margin_[0] > 1.5
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+@pytest.mark.parametrize("source", ["hdf5", "dask"])
+def test_streamed_and_dask_rows_give_the_resident_answer(tmp_path, source, kind):
+    names, weights = np.array(["a", "b", "c"])[Y], 1 + np.arange(len(Y)) % 3
+    expected = LinearSVC(**kind).fit(X, names, weights)
+    with h5py.File(tmp_path / "rows.h5", "w") as file, anyclust.config(memory=150_000):
+        rows = file.create_dataset("X", data=X) if source == "hdf5" else da.from_array(X, chunks=(130, 5))
+        model = LinearSVC(**kind).fit(rows, names, weights)
+        assert_allclose(np.asarray(model.decision_function(rows)), expected.decision_function(X), atol=1e-8)
+        assert_array_equal(np.asarray(model.predict(rows)), expected.predict(X))
+        assert model.score(rows, names) == expected.score(X, names)
+        curved = anyclust.SVC().fit(X, names)
+        assert_array_equal(np.asarray(curved.predict(rows)), curved.predict(X))
+        with pytest.raises((TypeError, ValueError), match="SVC"):
+            curved.fit(rows, names)
 
 
 def test_a_fit_that_reaches_its_cap_warns_of_scaling():

@@ -8,9 +8,10 @@ import numpy as np
 
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.svm.framing import float32_error, frame_kernel, may_use_float32
-from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.memory import require_memory
+from anyclust.core.similarity import centred
 from anyclust.core.tiling import tiles
 from anyclust.primitives import margins
 from anyclust.primitives.gram import expand
@@ -63,15 +64,15 @@ class Expansion:
 
     def normals(self, vectors: HostArray) -> HostArray:
         """Return a linear kernel's (pairs, d) normals. A pair's coefficients sum to 0, so the vectors are centred."""
-        vectors = vectors - vectors[:1]
+        vectors = centred(vectors, vectors[:1])
         sums = np.stack([self.coefs[:, start:stop] @ vectors[start:stop] for start, stop in pairwise(self.starts)])
         first, second = pairs_of(len(self.counts))
         normals: HostArray = sums[first, second - 1] + sums[second, first]
         return normals
 
     def by_kernel(self, vectors: Block, name: str, gamma: float, coef0: float, degree: int) -> Decide:
-        if not vectors.n:
-            return by_planes(np.column_stack([np.zeros((len(self.intercepts), vectors.d)), self.intercepts]))
+        if name == "linear" or not vectors.n:
+            return by_planes(np.column_stack([self.normals(HOST.put(vectors.values, "float64")), self.intercepts]))
         wide, starts, coefs = vectors.space.wide, self.starts, vectors.space.wide.put(self.coefs)
         kernel, squares = frame_kernel(vectors, name, gamma, coef0, degree)
         if may_use_float32(vectors, kernel) and self._float32_error(to_host(squares), vectors.d) < _FLOAT32_TOLERANCE:

@@ -1,17 +1,66 @@
-"""Choosing where, and in what precision, a kernel function is computed."""
+"""Choosing a kernel function's gamma, origin and precision."""
 
 import math
 
-from anyclust.core.arrays import Array, result_dtype, space_of, squared_lengths
+import numpy as np
+
+from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.svm.options import KernelOptions
+from anyclust.core.arrays import Array, HostArray, result_dtype, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
 from anyclust.core.frame import central_point
 from anyclust.core.rounding import FLOAT32_ROUNDOFF
-from anyclust.core.similarity import FORMS, LINEAR, RBF, Similarity
+from anyclust.core.similarity import FORMS, LINEAR, RBF, Similarity, centred
 from anyclust.core.tiling import tiles
+from anyclust.rows import ResidentRows
 
 WIDE = 48  # columns from which products cost more than the kernel function
 _LARGEST_SQUARE = 1e6  # beyond which a float64 product leaves an RBF fewer than nine digits
+
+
+def choose_kernel(block: Block, options: KernelOptions) -> tuple[float, Similarity | None, HostArray]:
+    """Return gamma, the kernel, and the rows' squared lengths in its frame."""
+    if options.is_given:
+        if block.n != block.d:
+            raise ValueError(f"A precomputed kernel must be a square matrix, but X is {block.n} x {block.d}.")
+        xp = block.space.xp
+        if not all(to_host(xp.all(xp.isfinite(tile.values))) for _, tile in tiles(block, block.d)):
+            raise explain_non_finite(ResidentRows(block))
+        return 0.0, None, np.empty(0)
+    gamma = options.gamma
+    if isinstance(gamma, str):
+        variance = _variance(block) if gamma == "scale" else 1.0
+        gamma = 1 / (block.d * variance) if variance else 1.0
+    kernel, squares = frame_kernel(block, options.kernel, gamma, options.coef0, options.degree)
+    if not np.isfinite(squares := to_host(squares)).all():
+        raise overflow_error(block)
+    return gamma, kernel, squares
+
+
+def _variance(block: Block) -> float:
+    """Return the variance of all cells together."""
+    wide = block.space.wide
+    xp = wide.xp
+    about, sums, squares = xp.mean(typical_row(block)), wide.full((), 0.0), wide.full((), 0.0)
+    for _, tile in tiles(block, 32 * block.d):
+        gaps = centred(tile.values, about)
+        sums, squares = sums + xp.sum(gaps), squares + xp.sum(squared_lengths(gaps))
+    mean, square = wide.read(sums / (block.n * block.d), squares / (block.n * block.d))
+    if not math.isfinite(square):
+        raise overflow_error(block)
+    if square < 1e-300 and wide.read(xp.max(xp.abs(gaps)))[0] > 0:
+        raise ValueError("Squared distances underflow: the values of X are too small. Multiply by a constant.")
+    return max(square - mean * mean, 0.0)
+
+
+def overflow_error(block: Block | None = None) -> ValueError:
+    if block is not None and "overflow" not in str(error := explain_non_finite(ResidentRows(block))):
+        return error
+    return ValueError(
+        "The dual coefficients or intercepts are not finite, because the kernel overflows. "
+        "Scale X, or lower C, gamma or degree."
+    )
 
 
 def frame_kernel(block: Block, name: str, gamma: float, coef0: float, degree: int) -> tuple[Similarity, Array]:

@@ -7,22 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
-from anyclust.algorithms.svm.decisions import Expansion, pairs_of
-from anyclust.algorithms.svm.framing import float32_error, frame_kernel, may_use_float32, typical_row
+from anyclust.algorithms.svm.decisions import Decide, Expansion, pairs_of
+from anyclust.algorithms.svm.framing import choose_kernel, float32_error, may_use_float32, overflow_error
 from anyclust.algorithms.svm.matrices import Computed, Given, matrix_of
 from anyclust.algorithms.svm.options import KernelOptions
+from anyclust.algorithms.svm.probability import fit_sigmoids
 from anyclust.algorithms.svm.working_sets import WORKING_ROWS, Solution, WorkingSets
-from anyclust.core.arrays import HOST, HostArray, squared_lengths, to_host
+from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.block import Block
+from anyclust.core.checks import check_seed
 from anyclust.core.config import settings
-from anyclust.core.inputs import check_finite
 from anyclust.core.memory import require_memory
 from anyclust.core.similarity import LINEAR, Similarity
-from anyclust.core.tiling import tiles
 from anyclust.host import smo
-from anyclust.rows import ResidentRows
 
 _SMALL_ROWS = 1024  # up to which the whole matrix is made at once
 _SMALL_WORK = 200_000_000  # rows visited in one call to the host, which cannot be interrupted
@@ -41,6 +39,7 @@ class KernelFit(NamedTuple):
     gamma: float
     limit: int
     is_converged: bool
+    sigmoids: HostArray | None = None  # (2, pairs), for probabilities
 
 
 class _Problem(NamedTuple):
@@ -58,11 +57,34 @@ class _Progress(NamedTuple):
 
 def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions) -> KernelFit:
     """`block.targets` numbers the `classes`. For a precomputed or callable kernel, `block` is its matrix."""
-    codes, count = to_host(block.targets), len(classes)
+    count = len(classes)
     require_memory(HOST, 2 * (count - 1) * (block.n + 2 * count), "float64", what=f"A machine of {count:,} classes")
-    weights = class_weights(options.class_weight, classes, np.bincount(codes, minlength=count))
+    weights = class_weights(options.class_weight, classes, np.bincount(to_host(block.targets), minlength=count))
+    fit_rows = partial(_fit, weights, options, *choose_kernel(block, options))
+
+    def decider(fold: Block) -> Decide:
+        fit = fit_rows(fold)
+        expansion = Expansion(fit.counts, fit.coefs, fit.intercepts)
+        if options.is_given:
+            return expansion.by_matrix(fit.support)
+        return expansion.by_kernel(block.take(fit.support), options.kernel, fit.gamma, options.coef0, options.degree)
+
+    fit = fit_rows(block)
+    if not options.probability:
+        return fit
+    return fit._replace(sigmoids=fit_sigmoids(block, count, decider, check_seed(options.random_state)))
+
+
+def _fit(
+    weights: HostArray,
+    options: KernelOptions,
+    gamma: float,
+    kernel: Similarity | None,
+    squares: HostArray,
+    block: Block,
+) -> KernelFit:
+    codes, count = to_host(block.targets), len(weights)
     problem = _pose(block, codes, weights, options)
-    gamma, kernel, squares = _choose_kernel(block, options)
     progress = _Progress(np.zeros((count - 1, len(problem.order))), np.full((3, math.comb(count, 2)), math.inf))
     if len(problem.order) <= _SMALL_ROWS:
         _solve_together(problem, kernel, options.tol, progress)
@@ -75,7 +97,7 @@ def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions)
         intercepts -= normals @ to_host(kernel.origin)
     _settle_absent(intercepts, np.diff(problem.starts) > 0)
     if not (np.isfinite(coefs).all() and np.isfinite(intercepts).all()):
-        raise _overflow()
+        raise overflow_error()
     is_converged = bool((gaps < options.tol).all() and steps.max() < problem.limit)
     return KernelFit(support, counts, coefs, intercepts, steps, weights, gamma, problem.limit, is_converged)
 
@@ -88,48 +110,6 @@ def _pose(block: Block, codes: HostArray, weights: HostArray, options: KernelOpt
     require_two_classes(sizes)
     limit = options.max_iter if options.max_iter >= 0 else max(_LEAST_STEPS, _STEPS_PER_ROW * block.n)
     return _Problem(block, order, np.concatenate([[0], np.cumsum(sizes)]), options.C * shares[order], limit)
-
-
-def _choose_kernel(block: Block, options: KernelOptions) -> tuple[float, Similarity | None, HostArray]:
-    """Return gamma, the kernel, and the rows' squared lengths in its frame."""
-    if options.is_given:
-        if block.n != block.d:
-            raise ValueError(f"A precomputed kernel must be a square matrix, but X is {block.n} x {block.d}.")
-        check_finite(block.values, "The kernel matrix")
-        return 0.0, None, np.empty(0)
-    gamma = options.gamma
-    if isinstance(gamma, str):
-        variance = _variance(block) if gamma == "scale" else 1.0
-        gamma = 1 / (block.d * variance) if variance else 1.0
-    kernel, squares = frame_kernel(block, options.kernel, gamma, options.coef0, options.degree)
-    if not np.isfinite(squares := to_host(squares)).all():
-        raise _overflow(block)
-    return gamma, kernel, squares
-
-
-def _variance(block: Block) -> float:
-    """Return the variance of all cells together."""
-    wide = block.space.wide
-    xp = wide.xp
-    about, sums, squares = xp.mean(typical_row(block)), wide.full((), 0.0), wide.full((), 0.0)
-    for _, tile in tiles(block, 32 * block.d):
-        gaps = tile.exact() - about
-        sums, squares = sums + xp.sum(gaps), squares + xp.sum(squared_lengths(gaps))
-    mean, square = wide.read(sums / (block.n * block.d), squares / (block.n * block.d))
-    if not math.isfinite(square):
-        raise _overflow(block)
-    if square < 1e-300 and wide.read(xp.max(xp.abs(gaps)))[0] > 0:
-        raise ValueError("Squared distances underflow: the values of X are too small. Multiply by a constant.")
-    return max(square - mean * mean, 0.0)
-
-
-def _overflow(block: Block | None = None) -> ValueError:
-    if block is not None and "overflow" not in str(error := explain_non_finite(ResidentRows(block))):
-        return error
-    return ValueError(
-        "The dual coefficients or intercepts are not finite, because the kernel overflows. "
-        "Scale X, or lower C, gamma or degree."
-    )
 
 
 def _solve_together(problem: _Problem, kernel: Similarity | None, tol: float, progress: _Progress) -> None:

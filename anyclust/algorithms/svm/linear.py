@@ -18,6 +18,7 @@ from anyclust.algorithms.svm.span import Span, is_worth_spanning
 from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings
+from anyclust.core.similarity import centred
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows
 
@@ -104,7 +105,7 @@ def _sample(rows: Rows) -> tuple[Block, bool]:
 
 def _first_softness(sample: Block, origin: HostArray, options: LinearOptions) -> float:
     """Soften the loss until a row pulls only moderately against the penalty. Bad values are for the first pass."""
-    squares = squared_lengths(sample.exact() - sample.space.wide.put(origin))
+    squares = squared_lengths(centred(sample.values, sample.space.wide.put(origin)))
     stiffness = options.C * float(to_host(sample.weighted(squares)).sum()) / sample.n
     return max(2.0 if options.loss == "hinge" else SQUARED, stiffness / _EASY_STIFFNESS if stiffness < math.inf else 0)
 

@@ -59,7 +59,7 @@ class Computed:
 
     def square(self, chosen: HostArray) -> HostArray:
         part = self._rows.take(chosen)
-        return HOST.put(gram(part, self._kernel.framed(part.values), self._kernel), "float64")
+        return np.asarray(to_host(gram(part, self._kernel.framed(part.values), self._kernel)), np.float64)
 
     def times(self, moved: HostArray, changes: HostArray) -> HostArray:
         wide, kernel = self._rows.space.wide, self._kernel
@@ -90,7 +90,7 @@ class Cached(Computed):
             self._slots[missing] = np.arange(start, self._head)
         space, places = self._table.space, self._slots[chosen, None] * self._rows.n + chosen
         cells = space.xp.take(space.xp.reshape(self._table.values, (-1,)), space.put(places.ravel()))
-        return HOST.put(cells, "float64").reshape(places.shape)
+        return np.asarray(to_host(cells), np.float64).reshape(places.shape)
 
     def _make_room(self, count: int) -> None:
         if self._head + count > self._table.n:

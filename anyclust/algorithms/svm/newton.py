@@ -135,7 +135,9 @@ class Newton:
         def multiply(directions: HostArray) -> HostArray:
             return stiffening * to_host(self.rows.reduce(partial(_products, model, directions)).amount)
 
-        steps, is_solved = self.penalty.conjugate(weights, pull, curvature, multiply, self.patience or _MOST_PRODUCTS)
+        # The plain hinge ends on a much coarser test than the squared one, so it must see the whole of a step.
+        limits = 1e-5 if self.ceiling == 1 else 1e-2, self.patience or _MOST_PRODUCTS
+        steps, is_solved = self.penalty.conjugate(weights, pull, curvature, multiply, limits)
         self.is_slow |= not is_solved and self.patience is not None
         return steps
 

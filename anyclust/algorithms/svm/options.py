@@ -48,7 +48,7 @@ class _Options:
         elif self.class_weight is not None and not (type(self.class_weight) is str and self.class_weight == "balanced"):
             raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {self.class_weight!r}.")
         check_watching(self.verbose, None)
-        # No result depends on the seed, so a generator is not drawn from.
+        # Checking a generator would draw from it.
         if self.random_state is not None and not hasattr(self.random_state, "standard_normal"):
             check_seed(self.random_state)
 
@@ -60,6 +60,7 @@ class KernelOptions(_Options):
     gamma: float | str = "scale"
     coef0: float = 0.0
     shrinking: bool = True
+    probability: bool = False
     tol: float = 1e-3
     cache_size: float = 200
     max_iter: int = -1
@@ -75,6 +76,8 @@ class KernelOptions(_Options):
             self.gamma = check_non_negative("gamma", self.gamma)
         self.degree = check_integer("degree", self.degree, least=0)
         self.coef0 = _check_finite("coef0", self.coef0)
+        # scikit-learn 1.9 has this string as its default.
+        self.probability = str(self.probability) != "deprecated" and check_flag("probability", self.probability)
         self.shrinking = check_flag("shrinking", self.shrinking)
         self.tol = _check_positive("tol", self.tol)
         self.cache_size = _check_positive("cache_size", self.cache_size)
@@ -110,8 +113,9 @@ class LinearOptions(_Options):
             check_flag("dual", self.dual)
         if check_choice("multi_class", self.multi_class, ("ovr", "crammer_singer")) != "ovr":
             raise ValueError("multi_class='crammer_singer' is not supported. Use 'ovr', or SVC(kernel='linear').")
-        if self.penalty == "l1" and self.loss == "hinge":
+        is_lasso, is_hinge = self.penalty == "l1", self.loss == "hinge"
+        if (is_lasso and is_hinge) or (not is_auto(self.dual) and (is_lasso if self.dual else is_hinge)):
             raise ValueError(
-                f"Unsupported set of arguments: penalty='l1', loss='hinge', dual={self.dual}. "
-                "Use loss='squared_hinge' or penalty='l2'."
+                f"Unsupported set of arguments: penalty={self.penalty!r}, loss={self.loss!r}, dual={self.dual}. "
+                "Leave dual at 'auto', and use penalty='l1' only with loss='squared_hinge'."
             )

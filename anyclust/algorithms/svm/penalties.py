@@ -11,7 +11,6 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.host.lasso import sweep
 
-_RESIDUAL_SHARE = 1e-2
 _LASSO_ROUNDS, _LASSO_SWEEPS = 100, 10
 
 
@@ -31,7 +30,7 @@ class Ridge:
 
     def pulled_back(self, pull: HostArray) -> HostArray:
         """Turn a derivative by planes into one by weights."""
-        result = pull[..., -1:] * self._anchor
+        result: HostArray = pull[..., -1:] * self._anchor
         result[..., :-1] += pull[..., :-1]
         return result
 
@@ -67,9 +66,12 @@ class Ridge:
         pull: HostArray,
         diagonal: HostArray,
         multiply: Callable[[HostArray], HostArray],
-        most: int,
+        limits: tuple[float, int],
     ) -> tuple[HostArray, bool]:
-        """Return the step by conjugate gradients, and whether `most` calls of `multiply`, the curvature, sufficed."""
+        """Return the step by conjugate gradients, and whether it was found in time.
+
+        `multiply` applies the curvature. `limits` are the share of the residual to leave, and the most products.
+        """
         inverse = np.ones_like(diagonal)
         inverse[:, :-1] /= 1 + diagonal[:, :-1]
         bent = inverse * self._anchor
@@ -81,9 +83,10 @@ class Ridge:
 
         steps, residuals = np.zeros_like(weights), self.pulled_back(pull) - weights
         directions = conditioned(residuals)
-        first = size = np.vecdot(residuals, directions)
+        size = np.vecdot(residuals, directions)
+        goal, most = limits[0] * size, limits[1]
         for _ in range(most):
-            if not (is_open := size > _RESIDUAL_SHARE * first).any():
+            if not (is_open := size > goal).any():
                 break
             products = directions + self.pulled_back(multiply(self.planes(directions)))
             lengths = np.where(is_open, size / np.vecdot(directions, products), 0)[:, None]
@@ -91,7 +94,7 @@ class Ridge:
             fresh, previous = conditioned(residuals), size
             size = np.vecdot(residuals, fresh)
             directions = fresh + np.where(is_open, size / previous, 0)[:, None] * directions
-        return steps, not (size > _RESIDUAL_SHARE * first).any()
+        return steps, not (size > goal).any()
 
 
 class Lasso(Ridge):

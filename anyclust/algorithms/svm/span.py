@@ -10,6 +10,7 @@ from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.svm.framing import typical_row
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Memo
+from anyclust.core.similarity import centred
 from anyclust.rows import ResidentRows, Rows
 
 _MOST_ROWS = 3000
@@ -41,7 +42,7 @@ class Span:
         for start in range(0, block.d, step):
             columns = slice(start, min(start + step, block.d))
             origin = self._origin[columns]
-            yield wide.xp.concat([wide.put(block.values[:, columns], "float64") - origin, origin[None, :]])
+            yield wide.xp.concat([centred(block.values[:, columns], origin), origin[None, :]])
 
     def planes(self, planes: HostArray, has_intercept: bool) -> HostArray:
         """Turn planes that were fitted to `rows` into planes over the original columns."""

@@ -196,7 +196,7 @@ def bend(job: Margins, task: int, scratch: Pointer) -> None:
         length = 0
         while row < end and length < job.batch:
             listed[length] = row
-            length, row = length + (np.int64(bands[row]) >> plane % LANES & 1), row + 1
+            length, row = length + (int(bands[row]) >> plane % LANES & 1), row + 1
         for at in range(length):
             factor = own if job.targets[listed[at]] == table[0] else other
             factor *= math.sqrt(job.weights[listed[at]]) if is_set(job.weights) else 1.0
