@@ -81,14 +81,6 @@ def test_wide_rows_with_an_offset_and_duplicates(monkeypatch, kind, is_spanned):
     assert objective(ours, data, y) == pytest.approx(objective(peer, data, y), rel=2e-4)
 
 
-@pytest.mark.parametrize("correlation", [0, 30])
-def test_conjugate_gradients_give_way_to_the_whole_curvature(correlation):
-    data, y = classes(600, 200, 2)
-    data += correlation * np.cumsum(data, axis=1) / 200
-    ours, peer = LinearSVC().fit(data, y), exact_peer(dual=False).fit(data, y)
-    assert objective(ours, data, y) < (1 + 1e-7) * objective(peer, data, y)
-
-
 def test_a_start_from_a_sample_leaves_few_steps_and_the_same_optimum():
     data, y = classes(8000, 4, 3)
     model = LinearSVC().fit(data, y)

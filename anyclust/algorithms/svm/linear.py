@@ -10,7 +10,6 @@ import numpy as np
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
-from anyclust.algorithms.svm.framing import typical_row
 from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
 from anyclust.algorithms.svm.penalties import Lasso, Ridge
@@ -22,11 +21,10 @@ from anyclust.core.similarity import centred
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows
 
-_MOST_FULL_COLUMNS = 1536  # beyond which a step is found by conjugate gradients
-_LEAST_PRODUCT_COLUMNS, _COLUMNS_PER_PRODUCT = 192, 32
-_MOST_LASSO_COLUMNS = 4096
+_MOST_FULL_COLUMNS = 4096  # beyond which a step is found by conjugate gradients
 _CURVATURE_BYTES = 128 << 20
 _EASY_STIFFNESS = 100
+_MIDDLE_ROWS = 127
 _SAMPLE_SHARE, _SAMPLE_CELLS, _SAMPLE_TOL, _SAMPLE_STEPS = 8, 1 << 23, 0.03, 50
 
 
@@ -48,8 +46,8 @@ class _Progress:
 def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -> LinearFit:
     """Each block's `targets` numbers the `classes`."""
     table = _costs(rows, classes, options)
-    if options.penalty == "l1" and rows.d > _MOST_LASSO_COLUMNS:
-        raise ValueError(f"penalty='l1' takes at most {_MOST_LASSO_COLUMNS} columns, and X has {rows.d}. Use 'l2'.")
+    if options.penalty == "l1" and rows.d > _MOST_FULL_COLUMNS:
+        raise ValueError(f"penalty='l1' takes at most {_MOST_FULL_COLUMNS} columns, and X has {rows.d}. Use 'l2'.")
     with monitored("LinearSVC", options.verbose, None) as monitor:
         if options.penalty == "l1" or not is_worth_spanning(rows):
             return _fit_planes(rows, table, options, monitor)
@@ -78,15 +76,12 @@ def _class_totals(block: Block, count: int) -> Total:
 def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: Monitor) -> LinearFit:
     sample, gives_start = _sample(rows)
     scaling, is_lasso = options.intercept_scaling if options.fit_intercept else 0.0, options.penalty == "l1"
-    penalty = (Lasso if is_lasso else Ridge)(to_host(typical_row(sample)), scaling)
-    may_be_full, ceiling = is_lasso or rows.d <= _MOST_FULL_COLUMNS, 1 if options.loss == "hinge" else math.inf
-    # Wide rows are often well conditioned, and then a few products are cheaper than the whole curvature.
-    tries_products = rows.d >= _LEAST_PRODUCT_COLUMNS and not (is_lasso or ceiling == 1 or rows.passes_are_dear)
-    method = may_be_full and not tries_products, rows.d // _COLUMNS_PER_PRODUCT if may_be_full else None
-    together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + may_be_full)), 1)
+    penalty = (Lasso if is_lasso else Ridge)(_middle(sample), scaling)
+    is_full, ceiling = rows.d <= _MOST_FULL_COLUMNS, 1 if options.loss == "hinge" else math.inf
+    together = max((settings().memory or _CURVATURE_BYTES) // (8 * (rows.d + 1) ** (1 + is_full)), 1)
     softness, fits = _first_softness(sample, penalty.origin, options), []
     for first in range(0, table.shape[1], together):
-        newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, *method)
+        newton = Newton(rows, penalty, table[:, first : first + together], ceiling, options.tol, is_full)
         fits.append(_descend(newton, softness, sample if gives_start else None, options.max_iter, monitor))
     planes = np.concatenate([fit.planes for fit in fits])
     planes[:, -1] *= scaling
@@ -99,8 +94,15 @@ def _sample(rows: Rows) -> tuple[Block, bool]:
     """Return some rows, and whether to fit a start on them. The optimum does not depend on the seed."""
     size = min(rows.n // _SAMPLE_SHARE, _SAMPLE_CELLS // rows.d)
     if size < max(500, 4 * rows.d):
-        return rows.take(np.arange(0, rows.n, -(-rows.n // 9))), False
+        return rows.take(np.arange(0, rows.n, -(-rows.n // min(_MIDDLE_ROWS, _SAMPLE_CELLS // rows.d + 1)))), False
     return rows.take(np.sort(np.random.default_rng(0).choice(rows.n, size, replace=False))), True
+
+
+def _middle(sample: Block) -> HostArray:
+    """Return the median of some rows, which one far row cannot move."""
+    some = np.sort(np.asarray(to_host(sample.values[:: -(-sample.n // _MIDDLE_ROWS), :]), np.float64), axis=0)
+    middle: HostArray = some[len(some) // 2].copy()
+    return middle
 
 
 def _first_softness(sample: Block, origin: HostArray, options: LinearOptions) -> float:
@@ -119,7 +121,6 @@ def _descend(newton: Newton, start: float, sample: Block | None, max_iter: int, 
         with suppress(ValueError):  # A bad value is found again among all rows, where its place is known.
             state = iterate(rough.step, rough.start(weights.copy(), softness.copy()), _SAMPLE_STEPS, lambda *_: False)
             weights, softness = state.weights, state.softness
-        newton.is_full = rough.is_full
 
     def observe(iteration: int, state: Descent) -> bool:
         nonlocal made

@@ -26,7 +26,7 @@ _LEAST_SLACK, _LEAST_SHORTFALL = 1e-9, 1e-14
 # A stage ends when a step promises less than this share of the objective or, for the plain hinge, of the slack.
 _STAGE_SHARE, _SLACK_SHARE = 0.1, 0.03
 _HARDENING, _SQUARE_HARDENING = 0.2, 0.1
-_MOST_SEARCHES, _MOST_PRODUCTS = 4, 200
+_MOST_SEARCHES = 4
 
 
 class Descent(NamedTuple):
@@ -50,8 +50,6 @@ class Newton:
     ceiling: float
     tol: float
     is_full: bool  # whether steps come from the whole curvature, and not from conjugate gradients
-    patience: int | None  # the products in one step that make the whole curvature the cheaper way, if it is allowed
-    is_slow: bool = False
 
     def start(self, weights: HostArray, softness: HostArray) -> Descent:
         planes = np.arange(len(weights))
@@ -99,7 +97,6 @@ class Newton:
 
     def _advance(self, state: Descent, weights: HostArray, steps: HostArray, before: HostArray) -> Descent:
         """A whole step mostly serves the squared hinge, so it is tried before any search."""
-        self.is_full |= self.is_slow
         model, bound, is_worse = state.model, before * (1 + _ROUNDING), np.full(len(weights), self.ceiling == 1)
         for attempts in range(_MOST_SEARCHES, 0, -1):
             if is_worse.any():
@@ -135,11 +132,7 @@ class Newton:
         def multiply(directions: HostArray) -> HostArray:
             return stiffening * to_host(self.rows.reduce(partial(_products, model, directions)).amount)
 
-        # The plain hinge ends on a much coarser test than the squared one, so it must see the whole of a step.
-        limits = 1e-5 if self.ceiling == 1 else 1e-2, self.patience or _MOST_PRODUCTS
-        steps, is_solved = self.penalty.conjugate(weights, pull, curvature, multiply, limits)
-        self.is_slow |= not is_solved and self.patience is not None
-        return steps
+        return self.penalty.conjugate(weights, pull, curvature, multiply)
 
     def _search(self, model: Hinges, weights: HostArray, steps: HostArray, is_bold: bool) -> HostArray:
         """Return the share of each step at which the objective stops falling, from one pass."""

@@ -11,6 +11,8 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.host.lasso import sweep
 
+_MOST_PRODUCTS = 200
+_RESIDUAL_SHARE = 1e-5  # Rougher steps throw rows in and out of the band, and take more passes in all.
 _LASSO_ROUNDS, _LASSO_SWEEPS = 100, 10
 
 
@@ -66,12 +68,8 @@ class Ridge:
         pull: HostArray,
         diagonal: HostArray,
         multiply: Callable[[HostArray], HostArray],
-        limits: tuple[float, int],
-    ) -> tuple[HostArray, bool]:
-        """Return the step by conjugate gradients, and whether it was found in time.
-
-        `multiply` applies the curvature. `limits` are the share of the residual to leave, and the most products.
-        """
+    ) -> HostArray:
+        """Find the step by conjugate gradients, where `multiply` applies the curvature in one pass."""
         inverse = np.ones_like(diagonal)
         inverse[:, :-1] /= 1 + diagonal[:, :-1]
         bent = inverse * self._anchor
@@ -84,8 +82,8 @@ class Ridge:
         steps, residuals = np.zeros_like(weights), self.pulled_back(pull) - weights
         directions = conditioned(residuals)
         size = np.vecdot(residuals, directions)
-        goal, most = limits[0] * size, limits[1]
-        for _ in range(most):
+        goal = _RESIDUAL_SHARE * size
+        for _ in range(_MOST_PRODUCTS):
             if not (is_open := size > goal).any():
                 break
             products = directions + self.pulled_back(multiply(self.planes(directions)))
@@ -94,7 +92,7 @@ class Ridge:
             fresh, previous = conditioned(residuals), size
             size = np.vecdot(residuals, fresh)
             directions = fresh + np.where(is_open, size / previous, 0)[:, None] * directions
-        return steps, not (size > goal).any()
+        return steps
 
 
 class Lasso(Ridge):

@@ -78,4 +78,6 @@ def probabilities(values: Array, wide: Space, sigmoids: HostArray, count: int) -
     # Adding 1 throughout changes nothing where the sum is fixed, and makes the matrix definite.
     system = wide.put(np.eye(count)) * xp.sum(wins * wins, axis=1, keepdims=True) - wins * wins.mT + 1
     shares = xp.maximum(xp.linalg.solve(system, wide.full((rows, count, 1), 1.0))[:, :, 0], 0.0)
+    # Least squares would lend a little even to a class that is sure to lose every pair.
+    shares = xp.minimum(shares / xp.sum(shares, axis=1, keepdims=True), xp.max(wins, axis=2))
     return shares / xp.sum(shares, axis=1, keepdims=True)

@@ -13,14 +13,14 @@ from anyclust.core.block import Memo
 from anyclust.core.similarity import centred
 from anyclust.rows import ResidentRows, Rows
 
-_MOST_ROWS = 3000
+_MOST_ROWS = 4000
 _MOST_FETCHED_CELLS = 1 << 25
 _STRIP_CELLS = 1 << 21
 
 
 def is_worth_spanning(rows: Rows) -> bool:
     fits = not rows.passes_are_dear or rows.n * rows.d <= _MOST_FETCHED_CELLS
-    return fits and rows.n <= _MOST_ROWS and rows.d > 1.25 * rows.n + 32
+    return fits and rows.n <= _MOST_ROWS and rows.d > 1.02 * rows.n + 16
 
 
 class Span:
