@@ -63,7 +63,7 @@ def gap(search: Search, ks: list[int], repeats: int) -> Curve:
     top, is_shown = int(gaps.argmax()), np.isin(tried, ks)
     best = int(np.argmax(gaps >= gaps[top] - errors[top]))
     is_rising = top == len(tried) - 1 and top - best < _PLATEAU
-    verdict = peak(tried, top if is_rising else best, "the widest gap, within its error")
+    verdict = peak(tried, top if is_rising else best, "the widest gap (within one error)")
     return Curve(gaps[is_shown], "gap", verdict, errors[is_shown])
 
 
