@@ -13,6 +13,7 @@ from anyclust.algorithms.geometry import geometry_of
 from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.inputs import as_points, check_magnitude
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.core.statistics import Total
 from anyclust.core.tiling import tiles
 from anyclust.frames.labels import Encoded, encode_labels
@@ -35,7 +36,7 @@ def distortion(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
     labels : array-like of shape (n_samples,), default=None
         Numbers or strings; indices if there are `centres`. None takes each row's nearest centre.
     centres : array-like of shape (n_clusters, n_features), default=None
@@ -57,7 +58,7 @@ def distortion(
     if centres is None and (labels is None or tuple(getattr(labels, "shape", ()))[1:] > (1,)):
         raise ValueError("distortion needs one label per row. To give centres, pass them as centres=.")
     encoded = None if labels is None else encode_labels(labels)
-    with open_rows(frame_as_array(X), sample_weight, device, None if encoded is None else encoded.codes) as plain:
+    with open_rows(_readable(X), sample_weight, device, None if encoded is None else encoded.codes) as plain:
         rows = geometry.rows(plain)
         if centres is None and encoded is not None:
             spread = spread_of(rows, len(encoded.classes))
@@ -67,6 +68,10 @@ def distortion(
             return inertia_of(rows, points, geometry) / _total_weight(rows)
         sums = sums_about(rows, to_host(points)[_as_indices(encoded, points.shape[0])])
         return float(sums.scatter.sum() * geometry.loss_per_square / sums.weights.sum())
+
+
+def _readable(X: Any) -> Any:
+    return with_sparse_as_block(frame_as_array(X))
 
 
 def _total_weight(rows: Rows) -> float:
@@ -87,7 +92,7 @@ def calinski_harabasz_score(X: Any, labels: Any, *, device: str | None = None) -
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
+    X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
     labels : array-like of shape (n_samples,)
         Numbers or strings, with from 2 to n_samples - 1 distinct values. -1 is a cluster like any other.
     device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
@@ -145,7 +150,7 @@ def _worst_ratios(radii: Array, distances: Array) -> Array:
 @contextmanager
 def _clusters(X: Any, labels: Any, device: str | None, *, with_lengths: bool) -> Iterator[tuple[Rows, Spread]]:
     classes, codes = encode_labels(labels)
-    with open_rows(frame_as_array(X), None, device, codes) as rows:
+    with open_rows(_readable(X), None, device, codes) as rows:
         if not 1 < len(classes) < rows.n:
             raise ValueError(f"Number of labels is {len(classes)}. Valid values are 2 to n_samples - 1 (inclusive).")
         spread = spread_of(rows, len(classes), with_lengths=with_lengths)

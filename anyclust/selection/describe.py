@@ -10,6 +10,7 @@ from anyclust.algorithms.profiles import Profile, central_rows, profile_of
 from anyclust.core.arrays import HostArray, space_of, to_host
 from anyclust.core.checks import check_integer
 from anyclust.core.devices import activated
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.frames.labels import encode_labels
 from anyclust.frames.mixed import Schema, read_table
 from anyclust.rows import open_rows
@@ -102,7 +103,7 @@ def _read(X: Any, categorical: Any) -> _Table:
         isinstance(X, np.ndarray) and X.dtype.kind not in "iuf"
     )
     if categorical is None and not is_frame and not has_cells:
-        return _Table(X, np.arange(X.shape[-1] if getattr(X, "shape", ()) else 0), {}, None)
+        return _Table(with_sparse_as_block(X), np.arange(X.shape[-1] if getattr(X, "shape", ()) else 0), {}, None)
     values, schema = read_table(X, categorical)
     space, is_category = space_of(values), schema["is_categorical"]
     columns = np.flatnonzero(~is_category)

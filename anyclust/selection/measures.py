@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from anyclust.algorithms.distances import metric_name
 from anyclust.core.arrays import HOST, HostArray, to_host
@@ -50,6 +51,24 @@ class Measure(NamedTuple):
         points = _embedded(rows, model) if self.name == "prototypes" else rows
         return silhouette_score(points, labels, metric=self.metric, device=self.device, **self.params)
 
+    def precomputed(self, rows: Any) -> tuple["Measure", HostArray]:
+        """Return the distances between sparse rows, and the measure that takes them."""
+        if self.geometry is None:
+            raise TypeError(f"choose_k measures sparse rows as Euclidean or cosine, not {self.name}. Use .toarray().")
+        rows, count = sparse.csr_array(rows).astype(np.float64), rows.shape[0]
+        require_memory(HOST, count**2, "float32", what="The silhouette of sparse rows")
+        squares, distances = rows.multiply(rows).sum(axis=1), np.empty((count, count), np.float32)
+        transposed = rows.T.tocsr()
+        for some in _strips(count):
+            products = (rows[some] @ transposed).toarray()
+            if self.name == "cosine":
+                distances[some] = np.maximum(1 - products / np.sqrt(squares[some, None] * squares), 0)
+            else:
+                costs = np.maximum(squares[some, None] + squares - 2 * products, 0)
+                distances[some] = np.sqrt(costs) if self.name == "euclidean" else costs
+        np.fill_diagonal(distances, 0)
+        return self._replace(metric="precomputed", name="precomputed", params={}), distances
+
     def within(self, rows: Any, labels: HostArray) -> float:
         """Return half a row's mean distance to its own cluster. For squared distances that is the distortion."""
         params: dict[str, Any]
@@ -59,13 +78,18 @@ class Measure(NamedTuple):
         else:
             values, params = on_host(rows), self.params
         _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        total, step = 0.0, max(_PAIRS_AT_ONCE // len(codes), 1)
-        for some in (slice(start, min(start + step, len(codes))) for start in range(0, len(codes), step)):
+        total = 0.0
+        for some in _strips(len(codes)):
             part = values[some, :]
             if self.name != "precomputed":
                 part = on_host(pairwise_distances(part, values, self.metric, device=self.device, **params))
             total += float(np.sum(np.sum(part, axis=1, where=codes[some, None] == codes) / sizes[codes[some]]))
         return total / (2 * len(codes))
+
+
+def _strips(count: int) -> list[slice]:
+    step = max(_PAIRS_AT_ONCE // count, 1)
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def _embedded(rows: Any, model: KPrototypes) -> HostArray:

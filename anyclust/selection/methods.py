@@ -46,8 +46,7 @@ def elbow(search: Search, ks: list[int], repeats: int) -> Curve:
 
 
 def silhouette(search: Search, ks: list[int], repeats: int) -> Curve:
-    rows, measure = search.sample.rows, search.measure
-    scores = np.array([measure.silhouette(rows, found.sample_labels(), found.model) for found in search.candidates(ks)])
+    scores = np.array([search.silhouette(found.sample_labels(), found.model) for found in search.candidates(ks)])
     if np.isnan(scores).all():
         return Curve(scores, "silhouette", Verdict(None, "no fit has between 2 and n_samples - 1 clusters."))
     return Curve(scores, "silhouette", peak(np.array(ks), int(np.nanargmax(scores)), "the highest silhouette"))
@@ -155,7 +154,7 @@ def stability(search: Search, ks: list[int], repeats: int) -> Curve:
         return Curve(scores, "stability", Verdict(None, f"no k is stable: every score is below {_STABLE}."), errors)
     # Unions of true clusters are stable too, and so are the halves of a long one.
     stable = np.flatnonzero(scores >= max(top - _EQUALLY_STABLE, _STABLE)).tolist()
-    best = max(stable, key=lambda at: search.measure.silhouette(search.sample.rows, *whole[at]))
+    best = max(stable, key=lambda at: search.silhouette(*whole[at]))
     return Curve(scores, "stability", peak(np.array(ks), best, "the best separated of the stable clusterings"), errors)
 
 

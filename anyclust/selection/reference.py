@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.sparse import is_sparse
 from anyclust.frames.mixed import decode_table, read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.selection.measures import Measure, filled
@@ -22,7 +23,7 @@ def structureless(rows: Any, measure: Measure, rng: np.random.Generator) -> Iter
     which would stretch the axes that have long tails, and make the others seem clustered.
     Categories, and the columns of sparse rows, are shuffled one column at a time.
     """
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         return _shuffled_sparse(sparse.csc_array(rows), rng)
     if measure.name == "precomputed":
         distances = on_host(rows)

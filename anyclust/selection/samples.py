@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
 
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.devices import deliver, native_view
 from anyclust.core.inputs import home_of
+from anyclust.core.sparse import is_sparse
 from anyclust.core.stored import is_dask
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import open_rows
@@ -22,7 +22,7 @@ class Sample(NamedTuple):
 
 def _is_indexable(X: Any) -> bool:
     is_frame = not is_dask(X) and nw.dependencies.is_into_dataframe(X)
-    return is_frame or isinstance(X, np.ndarray | list | tuple) or sparse.issparse(X)
+    return is_frame or isinstance(X, np.ndarray | list | tuple) or is_sparse(X)
 
 
 def row_count(X: Any) -> int:
@@ -38,7 +38,7 @@ def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_s
     indices = np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))
     if count <= size and _is_indexable(X):
         return Sample(indices, X)
-    if is_square and _is_indexable(X) and not sparse.issparse(X):
+    if is_square and _is_indexable(X) and not is_sparse(X):
         return Sample(indices, np.asarray(X)[np.ix_(indices, indices)])
     rows = _rows_at(X, indices)
     return Sample(indices, _rows_at(rows.T, indices).T if is_square else rows)
@@ -46,7 +46,7 @@ def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_s
 
 def _rows_at(X: Any, indices: HostArray) -> Any:
     if _is_indexable(X):
-        return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, indices)
+        return _safe_indexing(X.tocsr() if is_sparse(X) else X, indices)
     with open_rows(X) as rows:
         return deliver(rows.take(indices).values, home_of(X))
 

@@ -14,6 +14,7 @@ from anyclust.algorithms.kmeans import KMeansOptions
 from anyclust.algorithms.kmeans.lloyd import Lloyd
 from anyclust.algorithms.kmeans.path import kmeans_path
 from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.estimators.trees import cut_tree
 from anyclust.frames.numbers import frame_as_array
 from anyclust.metrics.dispersion import distortion
@@ -58,8 +59,19 @@ class Search:
 
     @cached_property
     def width(self) -> int:
-        with open_rows(frame_as_array(self.X)) as rows:
+        with open_rows(with_sparse_as_block(frame_as_array(self.X))) as rows:
             return rows.d
+
+    @cached_property
+    def _measured(self) -> tuple[Measure, Any]:
+        """Sparse rows could be huge if they were made dense, so their distances are taken, once."""
+        rows = self.sample.rows
+        return self.measure.precomputed(rows) if is_sparse(rows) else (self.measure, rows)
+
+    def silhouette(self, labels: HostArray, model: Any) -> float:
+        """Score the labels of the sample."""
+        measure, rows = self._measured
+        return measure.silhouette(rows, labels, model)
 
     def draw(self, size: int) -> Sample:
         return draw_sample(self.X, self.n, size, self.rng, is_square=self.measure.name == "precomputed")
@@ -135,7 +147,7 @@ class KMeansSearch(Search):
 
     def candidates(self, ks: list[int]) -> Iterator[Candidate]:
         geometry = geometry_of(self.measure.metric)
-        with open_rows(frame_as_array(self.X), device=self.measure.device) as rows:
+        with open_rows(with_sparse_as_block(frame_as_array(self.X)), device=self.measure.device) as rows:
             path = kmeans_path(Lloyd(geometry.rows(rows), geometry), ks, self._options(), self.rng, self.X)
             self.width, per_row = rows.d, geometry.loss_per_square / rows.n
             self._solutions = {

@@ -110,6 +110,7 @@ def test_scores_belong_to_the_best_estimator():
         (AgglomerativeClustering(), "stability"),
         (AgglomerativeClustering(metric="manhattan", linkage="average"), "gap"),
         (KMedoids(), "elbow"),
+        (anyclust.SpectralClustering(gamma=0.05), "elbow"),
     ],
 )
 def test_other_estimators(estimator, method):

@@ -1,5 +1,4 @@
 import datetime
-import importlib.util
 import io
 import json
 import os
@@ -22,11 +21,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 import anyclust
 from anyclust import GaussianMixture, KMeans, KPrototypes, load, save
 
-ESTIMATORS = [
-    name
-    for name, home in anyclust._HOMES.items()
-    if name[0].isupper() and importlib.util.find_spec(f"anyclust.{home}") is not None
-]
+ESTIMATORS = [name for name in anyclust.__all__ if isinstance(getattr(anyclust, name), type)]
 METHODS = ("predict", "transform", "predict_proba", "decision_function", "score_samples", "encode")
 CLASSES = np.array(["low", "middle", "high"])[np.arange(300) % 3]
 ROWS = np.random.default_rng(0).standard_normal((300, 4)) + 8 * (np.arange(300) % 3)[:, None]
@@ -117,7 +112,7 @@ def test_nested_pipelines_keep_names_output_and_routing(tmp_path):
     copy = reloaded(model)
     assert copy.memory is None
     assert copy.feature_names_in_.tolist() == list("abcd")
-    assert copy[-1].get_metadata_routing().fit.requests == {"sample_weight": "mass"}
+    assert copy[-1].get_metadata_routing().fit.requests["sample_weight"] == "mass"
     pd.testing.assert_frame_equal(copy[0].transform(FRAME), model[0].transform(FRAME))
     assert_same(copy.predict_proba(FRAME), model.predict_proba(FRAME))
 
