@@ -14,7 +14,7 @@ from matplotlib.ticker import (
     SymmetricalLogLocator,
 )
 
-from anyclust.algorithms.distances import open_points
+from anyclust.algorithms.distances import Points, open_points
 from anyclust.algorithms.neighbours import search
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_enough_rows, check_integer, check_non_negative, check_seed, is_auto
@@ -22,6 +22,7 @@ from anyclust.core.pairs import Cloud
 from anyclust.estimators.pca import PCA
 from anyclust.plot.canvas import COLOURS, Entry, add_legend, axes, label_axes, sample_note, set_verdict
 from anyclust.plot.inputs import fitted, host_numbers, require_record
+from anyclust.primitives.dispatch import backend_name
 from anyclust.selection.choice import Choice
 
 _MOST_MARKED = 50
@@ -119,7 +120,8 @@ def k_distance(
     metric_params : dict, default=None
     sample_size : int, "auto" or None, default="auto"
         How many rows to draw. Their neighbours are sought among all rows, so each distance is exact, and the picture
-        says if it is a sample. "auto" is 3e10 / (n_samples * n_features), and at least 2,000. None is all.
+        says if it is a sample. None is all. So is "auto", for up to 3 columns on the CPU kernels, which index them;
+        otherwise it is 3e10 / (n_samples * n_features), and at least 2,000.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=0
     ax : matplotlib Axes, default=None
 
@@ -134,7 +136,7 @@ def k_distance(
     radius = None if eps is None else check_non_negative("eps", eps)
     with open_points(X, metric, "k_distance", params=metric_params) as points:
         check_enough_rows(total := points.block.n, "min_samples", count)
-        cloud, rows = Cloud(points.dense()), _sample(total, points.block.d, sample_size, rng)
+        cloud, rows = Cloud(points.dense()), _sample(points, sample_size, rng)
         distances = np.sort(points.distances(search(cloud, cloud, points.cost_metric, count, rows=rows)[1][:, -1]))
     ax, shares = axes(ax), np.arange(1, len(rows) + 1) / len(rows)
     ax.plot(shares, distances, color=COLOURS[0], marker=_marker(len(rows)), markersize=4)
@@ -147,16 +149,19 @@ def k_distance(
     return ax
 
 
-def _sample(total: int, width: int, sample_size: object, rng: np.random.Generator) -> HostArray:
+def _sample(points: Points, sample_size: object, rng: np.random.Generator) -> HostArray:
+    block, total = points.block, points.block.n
     if is_auto(sample_size):
-        sample_size = max(_DIFFERENCES // (total * width), _FEWEST_ROWS)
+        has_kernel = backend_name(block, "pairs", "neighbours") == "cpu" and points.cost_metric.between is None
+        is_indexed = has_kernel and block.d <= 3 and points.name not in ("gower", "hamming")
+        sample_size = total if is_indexed else max(_DIFFERENCES // (total * block.d), _FEWEST_ROWS)
     count = total if sample_size is None else check_integer("sample_size", sample_size, least=1)
     return np.arange(total) if count >= total else np.sort(rng.choice(total, count, replace=False))
 
 
 def _mark_radius(ax: Axes, radius: float, distances: HostArray) -> Entry:
     line = ax.axhline(radius, color=COLOURS[1], linestyle="--", linewidth=1.2)
-    return line, f"eps = {radius:g}: {np.mean(distances <= radius):.1%} are core points"
+    return line, f"eps = {radius:g}:\n{np.mean(distances <= radius):.1%} core points"
 
 
 def _spread_out(ax: Axes, values: HostArray) -> None:

@@ -132,7 +132,7 @@ def _colours(tree: HostArray, top: _Top, cut: HostArray) -> list[str]:
 def _any_row(tree: HostArray, node: int) -> int:
     count = len(tree) + 1
     while node >= count:
-        node = int(tree.item(node - count, 0))
+        node = int(min(tree.item(node - count, 0), tree.item(node - count, 1)))
     return node
 
 

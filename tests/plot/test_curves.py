@@ -57,7 +57,7 @@ def test_k_distances_count_the_row_itself(ax, written, place, metric):
     eps = float(expected[89:91].mean())
     assert plot.k_distance(place.put(X), 4, eps=eps, metric=metric, ax=ax) is ax
     np.testing.assert_allclose(ax.lines[0].get_ydata(), expected, atol=1e-9)
-    assert f"eps = {eps:g}: 75.0% are core points" in written(ax)
+    assert written(ax)[-2:] == [f"eps = {eps:g}:", "75.0% core points"]
 
 
 def test_sampled_k_distances_are_exact_and_stated(ax, written):
