@@ -1,6 +1,5 @@
 """Curves for choosing a parameter: the number of clusters, the number of components, DBSCAN's radius."""
 
-import re
 from typing import Any, Literal
 
 import numpy as np
@@ -53,8 +52,7 @@ def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
     if choice.method == "elbow":
         _spread_out(ax, scores)
     _whole_ticks(ax)
-    sample = re.search(r"sample of ([\d,]+) of the ([\d,]+) rows", choice.reason)
-    across = "number of clusters, k" + (f" (sample: {sample[1]} of {sample[2]} rows)" if sample else "")
+    across = "number of clusters, k" + (sample_note(*choice.sample) if choice.sample else "")
     label_axes(ax, across, choice.score_name + ("" if choice.errors is None else " ± standard error"))
     set_verdict(ax, f"no best k: {choice.reason}" if choice.best_k is None else f"best k = {choice.best_k}")
     return ax

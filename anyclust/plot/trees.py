@@ -38,8 +38,8 @@ def dendrogram(
 
     Parameters
     ----------
-    Z : array-like of shape (n_samples - 1, 4), or a fitted AgglomerativeClustering
-        A linkage matrix. A model also gives its own cut.
+    Z : array-like of shape (n_samples - 1, 4), or a fitted AgglomerativeClustering or HDBSCAN
+        A linkage matrix. An AgglomerativeClustering also gives its own cut.
     labels : array-like of shape (n_samples,), default=None
         The rows' names. By default they are numbered.
     max_leaves : int or None, default=50
@@ -102,7 +102,8 @@ def _leaf_names(tree: HostArray, leaves: HostArray, labels: Any) -> list[object]
 
 def _cut(tree: HostArray, source: Any, n_clusters: int | None, height: float | None) -> HostArray | None:
     if n_clusters is None and height is None:
-        return as_host(source.labels_) if hasattr(source, "labels_") else None
+        # HDBSCAN's clusters are no cut: each has its own height.
+        return as_host(source.labels_) if hasattr(source, "distance_threshold") else None
     n_clusters = None if n_clusters is None else check_integer("n_clusters", n_clusters, least=1)
     cut: HostArray = cut_tree(tree, n_clusters, None if height is None else check_non_negative("height", height))
     return cut[:, 0]

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn import decomposition, metrics
 from sklearn.tree import DecisionTreeClassifier
 
-from anyclust import PCA, KMeans, choose_k, evaluation, plot
+from anyclust import DBSCAN, PCA, KMeans, choose_k, evaluation, plot
 from anyclust.selection.choice import Choice
 
 RNG = np.random.default_rng(0)
@@ -58,6 +58,7 @@ def test_k_distances_count_the_row_itself(ax, written, place, metric):
     assert plot.k_distance(place.put(X), 4, eps=eps, metric=metric, ax=ax) is ax
     np.testing.assert_allclose(ax.lines[0].get_ydata(), expected, atol=1e-9)
     assert written(ax)[-2:] == [f"eps = {eps:g}:", "75.0% core points"]
+    assert len(DBSCAN(eps, min_samples=4, metric=metric).fit(X).core_sample_indices_) == 90
 
 
 def test_sampled_k_distances_are_exact_and_stated(ax, written):

@@ -105,3 +105,12 @@ def test_the_table_example(tmp_path, monkeypatch, capsys):
     assert float(re.search(r"cultivars: ([\d.]+)", printed)[1]) > 0.85
     with Image.open(tmp_path / "wines.png") as picture:
         assert picture.size == (1100, 800)
+
+
+def test_the_shapes_example(tmp_path, monkeypatch):
+    grid = run_example("awkward_shapes.py", tmp_path, monkeypatch)["grid"]
+    rings = {ax.get_title(): ax for ax in grid[0]}
+    for name, is_found in [("k-means", False), ("spectral", True), ("DBSCAN", True), ("HDBSCAN", True)]:
+        radii = [np.hypot(*line.get_xydata().T) for line in rings[name].lines if line.get_marker() == "o"]
+        assert (max(map(np.ptp, radii)) < 0.6) == is_found, name
+    assert (tmp_path / "shapes.png").stat().st_size > 50_000

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.colors import to_hex
 from scipy.cluster import hierarchy
 
-from anyclust import AgglomerativeClustering, linkage, plot
+from anyclust import HDBSCAN, AgglomerativeClustering, linkage, plot
 from anyclust.plot.canvas import COLOURS
 
 ROWS = np.random.default_rng(0).normal(size=(30, 2))
@@ -49,6 +49,13 @@ def test_a_million_leaves_on_a_device(ax, place):
     tree = np.column_stack([np.r_[0, count + steps[:-1]], steps + 1, steps, steps + 2]).astype(np.float32)
     plot.dendrogram(place.put(tree), max_leaves=3, ax=ax)
     assert leaves(ax) == [f"({count - 2:,})", str(count - 2), str(count - 1)]
+
+
+def test_hdbscans_tree_is_drawn_without_a_cut(ax):
+    model = HDBSCAN(3).fit(ROWS)
+    plot.dendrogram(model, ax=ax)
+    assert np.array(ax.collections[0].get_segments())[..., 1].max() == model.linkage_matrix_[-1, 2]
+    assert not ax.lines
 
 
 def test_tied_heights_get_colours_but_no_line(ax, written):
