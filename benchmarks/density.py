@@ -21,7 +21,7 @@ _SHAPES = [
 
 
 def _blobs(run, n, d):
-    return data.generate("blobs", 500 if run.is_dry else n, d, 10, np.float64, np.random.default_rng(run.seed))
+    return data.generate("blobs", min(n, 500) if run.is_dry else n, d, 10, np.float64, np.random.default_rng(run.seed))
 
 
 def _race(run, table, name, X, ours, peers):
@@ -62,8 +62,8 @@ def hdbscan(run):
     table, real = _table(), data.real(run, [("geonames",), ("uci_letter",)], np.float64)
     for name, X in [*real, ("blobs", _blobs(run, 5000, 50)), ("blobs", _blobs(run, 100, 2))]:
         peers = {"scikit-learn": sklearn.cluster.HDBSCAN(20, copy=True)} if len(X) <= 20_000 else {}
-        if importlib.util.find_spec("fast_hdbscan") and not run.is_dry:
-            # Its min_samples leaves out the row itself, and its first call compiles.
+        if importlib.util.find_spec("fast_hdbscan") and not run.is_dry and X.shape[1] <= 16:
+            # It is approximate for wide rows. Its min_samples leaves out the row itself, and its first call compiles.
             peers["fast_hdbscan"] = importlib.import_module("fast_hdbscan").HDBSCAN(min_cluster_size=20, min_samples=19)
             peers["fast_hdbscan"].fit(X[:1000])
         if peers:
@@ -77,12 +77,11 @@ def hdbscan(run):
 def agreement(run):
     """HDBSCAN of size 20 against scikit-learn's, whose result moves with row order. Target: an ARI of 0.98."""
     table = Table("Data", "ARI")
-    for name, X in data.real(run, [(name,) for name in _SHAPES], np.float64):
+    cases = [(name,) for name in _SHAPES[: 1 if run.is_dry else None]]
+    for name, X in data.available(cases, lambda name: data.from_folder(run, name)["X"]):
         ours, theirs = HDBSCAN(20).fit(X), sklearn.cluster.HDBSCAN(20, copy=True).fit(X)
-        order, score = (
-            np.random.default_rng(run.seed).permutation(len(X)),
-            adjusted_rand_score(ours.labels_, theirs.labels_),
-        )
+        order = np.random.default_rng(run.seed).permutation(len(X))
+        score = adjusted_rand_score(ours.labels_, theirs.labels_)
         _check_heights(run, name, ours, theirs)
         run.check(score >= 0.98, f"{name}: clusters differ")
         run.check(np.array_equal(HDBSCAN(20).fit_predict(X[order]), ours.labels_[order]), f"{name}: order matters")

@@ -51,6 +51,18 @@ def test_a_faint_outlier_joins_its_neighbours():
     assert SpectralClustering(2, random_state=0).fit_predict(X).tolist() == [0] * 150 + [1] * 151
 
 
+def test_an_outlier_that_takes_a_cluster_is_reported():
+    with pytest.warns(UserWarning, match="smallest, of 1 row"):
+        assert SpectralClustering(2).fit_predict(np.append(np.linspace(0, 1, 99), 90)[:, None]).sum() == 1
+
+
+def test_a_crowd_of_faint_links_does_not_stall_the_solver():
+    X = np.cumsum(np.random.default_rng(0).uniform(0, 7, (600, 1)), axis=0)
+    model = SpectralClustering(4, random_state=0).fit(X)
+    assert len(set(model.labels_)) == 4
+    assert model.affinity_matrix_[model.labels_[:, None] != model.labels_].sum() < 1e-3
+
+
 def graph_of(shape):
     rng = np.random.default_rng(0)
     if shape == "torus":  # Its eigenvalues come four at a time.

@@ -9,14 +9,14 @@ Products go through SciPy's BLAS, as ARPACK's do. NumPy has another, and their t
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy import linalg, sparse
 from scipy.linalg import blas
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
-from scipy.sparse.linalg import LinearOperator, eigsh, splu
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
 from anyclust.algorithms.graphs import Sparse
 from anyclust.core.arrays import HOST, HostArray
@@ -29,6 +29,8 @@ _MOST_DIRECT_ROWS = 250
 _DEGREE = 8
 _MARGIN = 0.005  # keeps a wanted eigenvalue clear of the polynomial's other peaks
 _SHIFT = 1e-7  # makes the Laplacian positive definite
+_FEW_RESTARTS = 12
+_CROWD_TOLERANCE = 1e-3  # of the shift
 _CHECK_TOLERANCE = 0.01  # of the roughness
 
 
@@ -43,6 +45,7 @@ class Solver:
     count: int  # less than the number of rows
     tolerance: float
     rng: np.random.Generator
+    restarts: int | None = None  # of ARPACK
 
     def solve(self) -> Pairs:
         """Return the `count` least roughnesses after the known one, in any order, and their vectors."""
@@ -52,7 +55,7 @@ class Solver:
         if likely < affordable:
             with suppress(_OutOfProductsError):
                 return self._by_products(max(affordable, 4 * likely) if sparse.issparse(self.matrix) else affordable)
-        values, vectors = self._greatest(self._inverse(), 1 / _SHIFT, spare=4)
+        values, vectors = self._by_inverse(self._inverse())
         return 1 / values - _SHIFT, vectors
 
     def _directly(self) -> Pairs:
@@ -87,6 +90,14 @@ class Solver:
         vectors = _chebyshev(stretched, _chebyshev(stretched, vectors))
         basis = linalg.qr(vectors, mode="economic", overwrite_a=True, check_finite=False)[0]
         return float(linalg.eigvalsh(blas.dgemm(1.0, basis, self.matrix @ basis, trans_a=True))[0]) - _MARGIN
+
+    def _by_inverse(self, inverse: Product) -> Pairs:
+        """Faint links can give a crowd of roughnesses that only rounding tells apart. Any of those will do."""
+        with suppress(ArpackNoConvergence):
+            return replace(self, restarts=_FEW_RESTARTS)._greatest(inverse, 1 / _SHIFT, spare=4)
+        loose = replace(self, tolerance=max(self.tolerance, _CROWD_TOLERANCE))
+        values, vectors = loose._greatest(inverse, 1 / _SHIFT, spare=40)
+        return (values, vectors) if values.min() * _SHIFT > 0.1 else self._greatest(inverse, 1 / _SHIFT, spare=40)
 
     def _inverse(self) -> Product:
         """Factorise the Laplacian. Its inverse spreads out the eigenvalues that are wanted."""
@@ -135,7 +146,9 @@ class Solver:
 
         operator = LinearOperator((size, size), lambda vector: outside(product(outside(vector))), dtype=np.float64)
         start = outside(self.rng.standard_normal(size)) if start is None else start
-        pairs: Pairs = eigsh(operator, count, which="LA", v0=start, ncv=basis, tol=tolerance)
+        pairs: Pairs = eigsh(
+            operator, count, which="LA", v0=start, ncv=basis, tol=tolerance, maxiter=self.restarts, rng=self.rng
+        )
         return pairs
 
 

@@ -18,6 +18,8 @@ from anyclust.core.block import Block
 from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import choose_space
 
+_TINY_SHARE = 0.05  # of the mean size of a cluster
+
 
 class SpectralResult(NamedTuple):
     labels: HostArray
@@ -58,11 +60,7 @@ def _cluster(
     """`block` has the rows in `order`, and so have `labels` until the end."""
     labels, wanted = renumbered(components_of(matrix)[order]), options.n_clusters
     count = int(labels.max()) + 1
-    if count > wanted > 1:
-        warn(
-            f"The graph is not fully connected: it has {count:,} components, which is more than n_clusters={wanted}, "
-            "so some of them share a cluster. Raise n_neighbors, lower gamma, or ask for more clusters."
-        )
+    _warn_of_components(np.bincount(labels), wanted, is_given=block is None)
     if wanted == 1:
         labels = np.zeros_like(labels)
     elif count > wanted:
@@ -73,3 +71,12 @@ def _cluster(
         embedding = embed(matrix, parts, options.n_components or wanted, options.tolerance, rng)
         labels = assign(embedding[order], options, rng)
     return SpectralResult(restored(renumbered(labels), order), matrix, count)
+
+
+def _warn_of_components(sizes: HostArray, wanted: int, *, is_given: bool) -> None:
+    opening = f"The graph is not fully connected: it has {len(sizes):,} components"
+    mend = "Add links" if is_given else "Raise n_neighbors or lower gamma"
+    if len(sizes) > wanted > 1:
+        warn(f"{opening}, so some of them share one of the {wanted} clusters. {mend}, or ask for more clusters.")
+    elif wanted > 1 and not is_given and sizes.min() * wanted < _TINY_SHARE * sizes.sum():
+        warn(f"{opening}, and even the smallest, of {sizes.min():,} row(s), takes a cluster. {mend}, or drop outliers.")
