@@ -74,7 +74,7 @@ def _heights(source: Points | Graph, costs: HostArray, own: HostArray, other: Ho
     cores = np.maximum(own, other)
     is_core = costs <= _stretched(source, cores, reach.alpha)
     heights = np.where(is_core, source.distances(cores), source.distances(costs) / reach.alpha)
-    return heights.clip(max=reach.max_distance or math.inf)
+    return np.asarray(heights.clip(max=reach.max_distance or math.inf))
 
 
 def _stretched(source: Points | Graph, cores: HostArray, alpha: float) -> HostArray:

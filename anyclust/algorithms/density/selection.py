@@ -87,7 +87,7 @@ def _marked(tree: _Condensed, options: SelectionOptions) -> HostArray:
     count, parents = len(tree.parents), tree.parents[1:]
     is_allowed: HostArray = np.arange(count) >= (0 if options.allow_single_cluster else 1)
     if options.cluster_selection_method == "leaf":
-        return is_allowed & (np.bincount(parents, minlength=count) == 0)
+        return np.asarray(is_allowed & (np.bincount(parents, minlength=count) == 0))
     densities = 1 / tree.births
     of_rows = np.bincount(tree.owners, 1 / tree.exits - densities[tree.owners], count)
     of_children = np.bincount(parents, (densities[1:] - densities[parents]) * tree.sizes[1:], count)

@@ -63,7 +63,7 @@ class Solver:
         require_memory(
             HOST, 3 * size * size, "float64", what=f"Finding {self.count:,} eigenvectors", mend="Ask for fewer."
         )
-        matrix = self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
+        matrix = self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.toarray()
         matrix -= np.outer(3 * self.known, self.known)
         # The drivers that find only some vectors can return too few when eigenvalues are equal.
         values, vectors = linalg.eigh(matrix, overwrite_a=True, check_finite=False, driver="evd")
