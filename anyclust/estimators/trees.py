@@ -1,6 +1,6 @@
 """SciPy's functions for hierarchies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,7 @@ def linkage(
 
 
 def _is_vector(y: Any) -> bool:
-    return len(y.shape) == 1 if hasattr(y, "shape") else np.ndim(y[:1]) == 1
+    return len(y.shape) == 1 if hasattr(y, "shape") else isinstance(y, Sequence) and np.ndim(y[:1]) == 1
 
 
 def _in_optimal_order(tree: HostArray, distances: HostArray) -> HostArray:

@@ -8,6 +8,7 @@ import pytest
 import scipy.cluster.hierarchy as scipy_hierarchy
 import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import coo_array
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
@@ -107,6 +108,19 @@ def test_ward_searches_a_few_times_per_row(monkeypatch, kind):
     assert kind == "chain" or len(searched) < 30
 
 
+@pytest.mark.parametrize("spread", [0, 1e-6, 1])
+def test_ward_rations_searches_when_all_rows_share_one_nearest(monkeypatch, spread):
+    X = np.diag(1 + spread * np.random.default_rng(0).random(150))
+    X[0] *= not spread
+    searched, search = [], centroids.search
+    monkeypatch.setattr(
+        centroids, "search", lambda *given, rows: searched.append(len(rows)) or search(*given, rows=rows)
+    )
+    with anyclust.config(memory=50_000):
+        assert_allclose(linkage(X, "ward")[:, 2], scipy_hierarchy.linkage(X, "ward")[:, 2], rtol=1e-9)
+    assert len(X) < sum(searched) < 25 * len(X)
+
+
 @pytest.mark.parametrize("method", ["single", "ward"])
 def test_memory_grows_as_the_rows_do(method):
     X = np.random.default_rng(0).random((20_000, 2))
@@ -139,6 +153,8 @@ def test_a_square_matrix_of_distances():
         ([[0], [1e200]], {}, "overflow"),
         ([[0]], {}, "at least 2"),
         ([1, 2], {}, "reshape"),
+        (None, {}, "2D array"),
+        ([1e-200, 3e-200, 2e-200], {"method": "ward"}, "underflow"),
         ([1, -2, 3], {}, "negative"),
         ([1, np.inf, 3], {}, "infinity"),
         ([[0], [1]], {"method": "nearest"}, "method must be one of"),
@@ -196,6 +212,19 @@ def test_a_complete_graph_changes_nothing_and_a_broken_one_is_mended(method):
     with pytest.warns(UserWarning, match="30 components"):
         model.set_params(connectivity=np.eye(30)).fit(X)
     assert (model.n_connected_components_, model.linkage_matrix_[-1, 3]) == (30, 30)
+
+
+def test_a_star_of_edges_under_single_linkage():
+    """One cluster takes in the rows one by one, which must not cost it all its edges each time."""
+    X, star = np.arange(30_000.0)[:, None], coo_array((np.ones(30_000), ([0] * 30_000, range(30_000))), (30_000,) * 2)
+    assert_array_equal(AgglomerativeClustering(linkage="single", connectivity=star).fit(X).distances_, X[1:, 0])
+
+
+def test_a_graph_over_precomputed_distances():
+    X = np.random.default_rng(0).random((40, 2))
+    model = AgglomerativeClustering(linkage="average", connectivity=kneighbors_graph(X, 6))
+    expected = model.fit(X).linkage_matrix_
+    assert_same_tree(model.set_params(metric="precomputed").fit(cdist(X, X)).linkage_matrix_, expected)
 
 
 def test_thresholds_and_predictions_on_every_device(place):

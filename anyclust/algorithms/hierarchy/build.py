@@ -29,7 +29,9 @@ def check_metric(method: str, metric: str, *, has_graph: bool = False) -> None:
 
 def tree_of_points(points: Points, method: str) -> HostArray:
     count = points.block.n
-    is_small = count <= _MOST_MATRIX_ROWS.get(method, 0) and 4 * count**2 <= (settings().memory or math.inf)
+    # Ward's searches are slow among the ties of one-hot rows, whose matrix is no larger than they are.
+    most = max(_MOST_MATRIX_ROWS.get(method, 0), 2 * points.block.d if method == "ward" else 0)
+    is_small = count <= most and 4 * count**2 <= (settings().memory or math.inf)
     if is_small or method not in _MOST_MATRIX_ROWS or points.name == "precomputed":
         return _numbered(merge_all_pairs(points, method), method)
     if method == "single":

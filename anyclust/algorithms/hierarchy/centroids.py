@@ -11,6 +11,7 @@ from anyclust.host.forest import match
 
 _SEARCHED_TOGETHER = 8  # they cost no more than one
 _MOST_GONE = 0.1
+_SEARCHES_PER_MERGE = 8  # ordinary data needs about half as many
 
 
 class _Clusters:
@@ -73,15 +74,32 @@ class _Clusters:
 
 
 def merge_reciprocal(block: Block) -> Edges:
-    """Ward: merge all reciprocal nearest neighbours at once. A union is never nearer than both its parts."""
+    """Ward: merge all reciprocal nearest neighbours at once.
+
+    A union is never nearer than both its parts, so a cost whose search is due is still a lower bound. Where
+    many clusters share one nearest, every merge would send them all searching, so searches are rationed.
+    """
     clusters = _Clusters(block, "ward")
     clusters.merge_duplicates()
+    ration = 2 * clusters.count
     while clusters.count > 1:
         clusters.drop_gone()
-        clusters.search(np.flatnonzero(clusters.nearest < 0))
-        chosen = np.flatnonzero(match(clusters.nearest, clusters.costs))
+        due = np.flatnonzero(clusters.nearest < 0)
+        if len(due) > max(ration, _SEARCHED_TOGETHER):
+            due = _ends_of_chains(clusters, due)
+        clusters.search(due)
+        # A cluster whose search is still due points at the extra place, which matches nothing.
+        chosen = np.flatnonzero(match(np.append(clusters.nearest, -1), np.append(clusters.costs, np.nan)))
         clusters.merge(chosen, clusters.nearest[chosen])
+        ration += _SEARCHES_PER_MERGE * len(chosen) - len(due)
     return Edges.joined(clusters.merges)
+
+
+def _ends_of_chains(clusters: _Clusters, due: HostArray) -> HostArray:
+    """Return the few that are most cheaply another's nearest. Each search of one finds a merge, or a cheaper pair."""
+    offers = np.full(len(clusters.costs) + 1, np.inf)
+    np.minimum.at(offers, clusters.nearest, clusters.costs)
+    return due[np.lexsort((clusters.costs[due], offers[due]))[:_SEARCHED_TOGETHER]]
 
 
 def merge_closest(block: Block, method: str) -> Edges:

@@ -15,6 +15,7 @@ from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.checks import warn
 from anyclust.core.inputs import as_matrix
 from anyclust.core.memory import require_memory
+from anyclust.host.forest import join_groups
 from anyclust.host.merging import METHODS, WARD, Graph, Matrix, Steps, link_graph, merge_in_graph, merge_in_matrix
 from anyclust.primitives.pairs import condensed, pairwise
 
@@ -49,6 +50,8 @@ def merge_all_pairs(points: Points, method: str) -> Edges:
 def merge_condensed(cells: HostArray, count: int, method: str, *, is_squared: bool = False) -> Edges:
     """Overwrite `cells`. For Ward, centroid and median the costs that result are squared heights."""
     if METHODS.index(method) >= WARD and not is_squared:
+        if 0 < cells.max(initial=0) < 1e-145:
+            raise ValueError("Squared distances underflow: the distances are too small. Multiply by a constant.")
         cells *= cells
     return _run(partial(merge_in_matrix, Matrix.over(cells, count)), method, count)
 
@@ -65,6 +68,10 @@ def merge_connected(points: Points, method: str, connectivity: Any) -> tuple[Edg
     count, has_centres = points.block.n, METHODS.index(method) >= WARD
     ends, components = _connected_edges(points, connectivity)
     costs, centres = _lengths(points, ends), np.empty((count, 0))
+    if method == "single":  # Kruskal's method, since pooling the edges of one growing cluster takes quadratic time.
+        edges = Edges(ends[:, 0], ends[:, 1], costs).take(np.argsort(costs, stable=True))
+        rows, others = edges.rows.astype(np.int32), edges.others.astype(np.int32)
+        return edges.take(join_groups(np.arange(count, dtype=np.int32), count, rows, others)[0]), components
     if has_centres:
         costs, centres = costs * costs, to_host(points.block.exact())
         centres = np.ascontiguousarray(centres - np.median(centres, axis=0))
@@ -91,6 +98,8 @@ def _connected_edges(points: Points, connectivity: Any) -> tuple[HostArray, int]
 
 def _lengths(points: Points, ends: HostArray) -> HostArray:
     """Take the diagonals of small matrices, which serves every metric."""
+    if points.matrix is not None:
+        return np.maximum(to_host(points.matrix)[ends[:, 0], ends[:, 1]], 0, dtype=np.float64)
     block, lengths = points.block, np.empty(len(ends))
     step = _EDGES_AT_ONCE if points.name != "callable" else 1
     for start in range(0, len(ends), step):
