@@ -29,7 +29,7 @@ class _Costs(Euclidean):
 class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     def _fit(self, X: Any, sample_weight: Any, options: PrototypeOptions) -> Self:
         noted = BaseEstimator()
-        if hasattr(X, "columns"):
+        if hasattr(X, "shape") and hasattr(X, "columns"):
             validate_data(noted, X, skip_check_array=True)
         result = fit_prototypes(X, sample_weight, self.device, options, ConvergenceWarning)
         self.__dict__.pop("feature_names_in_", None)

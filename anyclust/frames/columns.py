@@ -1,5 +1,6 @@
 """One column of a mixed table, whichever library holds it: read as numbers, or as categories."""
 
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -11,10 +12,33 @@ from anyclust.core.arrays import Array, HostArray, space_of, to_host
 from anyclust.core.inputs import as_matrix, as_numbers, home_of
 
 _NULL_TYPES = ("NoneType", "NAType", "NaTType")  # pandas's are known by name, so that it need not be imported
+_TIMES = {"datetime64": (date, np.datetime64), "timedelta64": (timedelta, np.timedelta64)}
 
 
 def is_missing(value: object) -> bool:
     return type(value) not in (str, int) and (type(value).__name__ in _NULL_TYPES or bool(value != value))
+
+
+def as_times(cells: Any, kind: str) -> HostArray:
+    """Return dates or durations that are objects as NumPy's `kind` of time, in microseconds of UTC."""
+    plain = [
+        None if is_missing(cell) else cell.astimezone(UTC).replace(tzinfo=None) if _has_zone(cell) else cell
+        for cell in cells
+    ]
+    return np.array(plain, f"{kind}[us]")
+
+
+def _has_zone(cell: object) -> bool:
+    return isinstance(cell, datetime) and cell.tzinfo is not None
+
+
+def _kind_of_time(cells: HostArray) -> str | None:
+    """Name the kind of time that all of these objects are, if they are."""
+    for kind, types in _TIMES.items():
+        are_so = (isinstance(cell, types) for cell in cells if not is_missing(cell))
+        if next(are_so, False) and all(are_so):
+            return kind
+    return None
 
 
 class Factors(NamedTuple):
@@ -25,7 +49,7 @@ class Factors(NamedTuple):
 
 
 class Column:
-    """A 1-d array: of numbers on any device, or of anything on the host. Times count as microseconds."""
+    """A 1-d array: of numbers on any device, or of anything on the host. As numbers, times are microseconds."""
 
     def __init__(self, values: Array, title: str) -> None:
         self.values, self.title = values, title
@@ -34,10 +58,13 @@ class Column:
         self._kind = values.dtype.kind if isinstance(values, np.ndarray) else "b" if self.dtype == "bool" else "f"
         if self._kind in "Mm":
             self.details = {"time": values.dtype.type.__name__}
-            ticks = values.astype(f"{self.details['time']}[us]")
-            self.values, self._kind = np.where(np.isnat(ticks), np.nan, ticks.view(np.int64)), "f"
+            self.values = values.astype(f"{self.details['time']}[us]")
+        elif self._kind == "O" and (time := _kind_of_time(values)):
+            self.details = {"time": time}
 
     def holds_numbers(self) -> bool:
+        if "time" in self.details:
+            return True
         if self._kind != "O":
             return self._kind in "iuf"
         kinds = set(map(type, self.values.tolist()))
@@ -45,6 +72,9 @@ class Column:
 
     def numbers(self) -> Array:
         """Return float64, with NaN for what is missing."""
+        if "time" in self.details:
+            times = as_times(self.values, self.details["time"]) if self._kind == "O" else self.values
+            return np.where(np.isnat(times), np.nan, times.view(np.int64))
         if self._kind in "biuf":
             return space_of(self.values).wide.put(self.values, "float64")
         try:
@@ -69,7 +99,10 @@ class Column:
                 found = (np.flatnonzero(is_found) + least).astype(self.values.dtype)
                 return Factors(found.tolist(), (np.cumsum(is_found) - 1)[steps])
         found, indices = space_of(self.values).xp.unique_inverse(self.values)
-        return Factors(to_host(found).tolist(), indices)
+        cells = to_host(found).tolist()
+        if "time_zone" in self.details:
+            cells = [cell and cell.replace(tzinfo=UTC) for cell in cells]
+        return Factors(cells, indices)
 
     def _hashed(self, cells: list[Any]) -> Factors:
         try:
@@ -118,7 +151,8 @@ class _FrameColumn(Column):
         return bool(self.values.dtype.is_numeric())
 
     def numbers(self) -> Array:
-        return Column(self.values.to_numpy(), self.title).numbers()
+        values = self.values.cast(nw.Float64) if self.holds_numbers() else self.values
+        return Column(values.to_numpy(), self.title).numbers()
 
     def factors(self) -> Factors:
         found = self.values.drop_nulls().unique().to_list()
@@ -136,6 +170,8 @@ class Table(NamedTuple):
 
 def open_table(X: Any, name: str) -> Table:
     """Split a frame, an array or a list of rows into its columns."""
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError(f"{name} is a Polars LazyFrame. Load it into memory with .collect().")
     if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
         array = _as_cells(X, name)
         return Table([Column(array[:, j], f"Column {j} of {name}") for j in range(array.shape[1])], None, "array")
@@ -181,7 +217,7 @@ def _frame_column(series: nw.Series[Any], title: str) -> Column:
         raise TypeError(f"{title} has dtype {kind}. Spread it over several columns, or drop it.")
     if kind not in (nw.Date, nw.Datetime, nw.Duration, nw.Object):
         return _FrameColumn(series, title)
-    column = Column((series.cast(nw.Datetime) if kind == nw.Date else series).to_numpy(), title)
+    column = Column(series.to_numpy(), title)
     if isinstance(kind, nw.Datetime) and kind.time_zone:
         column.details["time_zone"] = kind.time_zone
     return column

@@ -20,7 +20,9 @@ Examples
 [['b', 1.5]]
 """
 
+import datetime
 import importlib
+import itertools
 from collections.abc import Collection, Iterable, Iterator
 from numbers import Integral
 from typing import Any, TypedDict
@@ -32,7 +34,9 @@ from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_hos
 from anyclust.core.checks import ParameterTypeError
 from anyclust.core.devices import activated
 from anyclust.core.inputs import non_finite_error
-from anyclust.frames.columns import Column, Factors, Table, is_missing, open_table
+from anyclust.frames.columns import Column, Factors, Table, as_times, is_missing, open_table
+
+_QUANTITIES = {None: "plain numbers", "datetime64": "dates", "timedelta64": "durations"}
 
 
 class Schema(TypedDict):
@@ -112,9 +116,12 @@ def encoded_columns(X: Any, schema: Schema, name: str = "X") -> Iterator[Array]:
         raise ValueError(f"{name} has {len(table.columns)} features, but {width} are expected.")
     if None not in (table.names, schema["names"]) and table.names != schema["names"]:
         raise ValueError(f"{name} has the columns {table.names!r:.200}, but {schema['names']!r:.200} are expected.")
-    for column, known in zip(table.columns, schema["categories"], strict=True):
+    for column, known, details in zip(table.columns, schema["categories"], schema["details"], strict=True):
         with activated(_space_of(table)):
             encoded = _numbers(column) if known is None else _codes(column.factors(), known)
+            kinds = [_QUANTITIES[one.get("time")] for one in (column.details, details)]
+            if known is None and kinds[0] != kinds[1] and not np.isnan(to_host(encoded)).all():
+                raise ValueError(f"{column.title} holds {kinds[0]}, but {kinds[1]} are expected. Convert it first.")
         yield encoded
 
 
@@ -125,7 +132,7 @@ def decode_table(values: Array, schema: Schema) -> Any:
     back. Numbers are floats, since a mean of integers is none.
     """
     host, library = to_host(values), schema["library"]
-    columns = [_cells(host[:, j], known, schema["details"][j]) for j, known in enumerate(schema["categories"])]
+    columns = [_cells(host[:, j], schema, j) for j in range(host.shape[1])]
     if library == "array":
         return _as_array(columns, schema)
     build = _pandas_series if library == "pandas" else _frame_series
@@ -180,11 +187,18 @@ def _sorted(found: Collection[Any]) -> list[Any]:
 
 
 def _codes(factors: Factors, known: list[Any]) -> Array:
-    codes = {value: code for code, value in enumerate(known)}
-    keys = [None if is_missing(value) else value for value in factors.found]
-    lookup = np.array([codes.setdefault(key, len(codes)) for key in [*keys, None]], np.float64)
+    codes, unseen = {_key(value): code for code, value in enumerate(known)}, itertools.count(len(known))
+    keys = [*map(_key, factors.found), None]
+    codes.update(zip(dict.fromkeys(key for key in keys if key not in codes), unseen, strict=False))
     wide = space_of(factors.indices).wide
-    return wide.take(wide.put(lookup), factors.indices)
+    return wide.take(wide.put(np.array([codes[key] for key in keys], np.float64)), factors.indices)
+
+
+def _key(value: Any) -> Any:
+    """One library's date is another's midnight."""
+    if type(value) is datetime.date:
+        return datetime.datetime(value.year, value.month, value.day)
+    return None if is_missing(value) else value
 
 
 def _numbers(column: Column) -> Array:
@@ -204,14 +218,17 @@ def _joined(columns: list[Array]) -> Array:
     return space_of(columns[0]).xp.stack(columns).T
 
 
-def _cells(values: HostArray, known: list[Any] | None, details: dict[str, Any]) -> HostArray:
-    cells = values if known is None else np.fromiter((known[int(code)] for code in values), object)
-    return np.round(cells.astype(float)).astype(f"{details['time']}[us]") if "time" in details else cells
+def _cells(values: HostArray, schema: Schema, column: int) -> HostArray:
+    known, dtype, time = schema["categories"][column], schema["dtypes"][column], schema["details"][column].get("time")
+    if known is None:
+        return np.round(values).astype(f"{time}[us]") if time else values
+    cells = np.fromiter((known[int(code)] for code in values), object)
+    return as_times(cells, time).astype(dtype) if time and dtype != "object" else cells
 
 
 def _as_array(columns: list[HostArray], schema: Schema) -> HostArray:
     dtype, are_codes = schema["dtypes"][0], bool(schema["is_categorical"].all())
-    cells = np.stack(columns, axis=1)
+    cells = np.stack([column.astype(object) for column in columns] if dtype == "object" else columns, axis=1)
     if "time" in schema["details"][0] or dtype.startswith("StringDType"):
         return cells
     if are_codes or np.dtype(dtype).kind == "f":
@@ -221,17 +238,20 @@ def _as_array(columns: list[HostArray], schema: Schema) -> HostArray:
 
 def _pandas_series(cells: HostArray, schema: Schema, column: int) -> Any:
     pandas, dtype, details = importlib.import_module("pandas"), schema["dtypes"][column], schema["details"][column]
-    if "time" in details:
+    if cells.dtype.kind in "Mm":
         times = pandas.Series(cells)
         return times.dt.tz_localize("UTC").dt.tz_convert(details["time_zone"]) if "time_zone" in details else times
     if not schema["is_categorical"][column]:
         return pandas.Series(cells, dtype=dtype if dtype in ("float32", "Float32", "Float64") else "float64")
-    return pandas.Series(cells, dtype=pandas.CategoricalDtype(**details) if dtype == "category" else dtype)
+    # Arrow's types that have parameters cannot be made from their names.
+    is_nameless = dtype.endswith((">[pyarrow]", ")[pyarrow]"))
+    kind = pandas.CategoricalDtype(**details) if dtype == "category" else object if is_nameless else dtype
+    return pandas.Series(cells, dtype=kind)
 
 
 def _frame_series(cells: HostArray, schema: Schema, column: int) -> Any:
     dtype, details, library = schema["dtypes"][column], schema["details"][column], schema["library"]
-    if "time" in details:
+    if cells.dtype.kind in "Mm":
         times = nw.new_series("", cells, backend=library)  # type: ignore[arg-type]
         zone = details.get("time_zone")
         return times.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else times

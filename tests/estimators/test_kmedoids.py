@@ -95,9 +95,9 @@ def test_layouts_and_settings_change_nothing():
 
 def test_no_matrix_of_all_pairs_is_held():
     data = blobs(4000, 2, 5)[0]
-    model = KMedoids(5, random_state=0).fit(data)
-    tracemalloc.start()
     with anyclust.config(memory=1_000_000):
+        model = KMedoids(5, random_state=0).fit(data)  # so that compiling is not counted
+        tracemalloc.start()
         model.fit(data)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -82,6 +82,37 @@ def test_times(frame, categorical):
     assert decode_table(values, schema).equals(table)
 
 
+@pytest.mark.parametrize("categorical", [None, "all"])
+def test_dates_read_alike_in_every_form(categorical):
+    rows = [[dt.date(2020, 1, 3), dt.timedelta(2)], [None, None], [dt.date(2020, 1, 1), dt.timedelta(1)]]
+    objects = pd.DataFrame(rows, columns=["on", "for"], dtype=object)
+    typed = objects.astype({"on": "datetime64[ns]", "for": "timedelta64[s]"})
+    forms = [rows, objects, typed, typed.astype(object), pl.DataFrame(rows, ["on", "for"], orient="row")]
+    for form in forms:
+        values, schema = read_table(form, categorical)
+        assert (values[0] - values[2]).tolist() == [[1, 1], [2 * 86_400e6, 86_400e6]][categorical is None]
+        decoded = decode_table(values, schema)
+        for later in [*forms, decoded]:
+            assert_array_equal(encode_table(later, schema), values)
+        assert form is rows or not categorical or list(decoded.dtypes) == list(form.dtypes)
+
+
+def test_numbers_are_not_taken_for_dates():
+    _, schema = read_table([[dt.date(2020, 1, 1)]])
+    assert np.isnan(encode_table([[None]], schema)).all()
+    with pytest.raises(ValueError, match="holds plain numbers, but dates"):
+        encode_table([[20200101]], schema)
+
+
+def test_types_that_numpy_lacks():
+    assert read_table(pl.DataFrame({"x": [3]}, {"x": pl.Int128}))[0].tolist() == [[3]]
+    with pytest.raises(TypeError, match="collect"):
+        read_table(pl.LazyFrame({"x": [3]}))
+    arrow = pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"x": ["b", "a"]}, dtype=pd.ArrowDtype(arrow.dictionary(arrow.int8(), arrow.string())))
+    assert decode_table(*read_table(frame))["x"].tolist() == ["b", "a"]
+
+
 @pytest.mark.parametrize(
     ("X", "categorical", "message"),
     [

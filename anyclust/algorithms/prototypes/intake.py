@@ -68,7 +68,8 @@ def _is_read_whole(X: Any) -> bool:
     """Row sources hold only numbers, so a table that may hold anything else is converted first."""
     if isinstance(X, np.ndarray):
         return X.dtype.kind not in "biuf" or isinstance(X, np.ma.MaskedArray)
-    return isinstance(X, list | tuple) or nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
+    is_so = nw.dependencies.is_into_dataframe, nw.dependencies.is_into_series, nw.dependencies.is_polars_lazyframe
+    return isinstance(X, list | tuple) or any(test(X) for test in is_so)
 
 
 def _mixed(rows: Rows, schema: Schema, blend: Blend, is_encoded: bool) -> Rows:
