@@ -8,18 +8,22 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import activated
-from anyclust.core.inputs import home_of
+from anyclust.core.inputs import as_matrix, home_of
 from anyclust.frames.mixed import encode_table, read_table
+from anyclust.frames.numbers import frame_as_array
 
 _SLACK = 1e-5  # of the largest distance: what computing a matrix in float32 may leave
 _CHECKED_ROWS = 256
+_INEXACT = 2.0**53  # from here on, float64 takes different integers for the same
 
 
 def as_coded(X: Any, metric: str, categorical: Any, recipe: dict[str, Any] | None, title: str) -> tuple[Any, Any]:
     """Return what the metric measures in place of `X`, and the recipe for that."""
-    if recipe is not None:
-        values = encode_table(X, recipe["schema"], title) if recipe else X
-    elif metric == "gower" or (metric == "hamming" and not _is_whole_numbers(X)):
+    if recipe:
+        values = encode_table(X, recipe["schema"], title)
+    elif recipe is not None:
+        values = _without_missing(X, title) if metric == "hamming" else X
+    elif metric == "gower" or (metric == "hamming" and not _is_comparable(X)):
         values, schema = read_table(X, "all" if metric == "hamming" else categorical, title)
         recipe = {"schema": schema} | ({"ends": _ends(values)} if metric == "gower" else {})
     else:
@@ -32,11 +36,26 @@ def covering(recipe: dict[str, Any], Y: Any) -> dict[str, Any]:
     return recipe | {"ends": _ends(np.concatenate([recipe["ends"], _ends(encode_table(Y, recipe["schema"], "Y"))]))}
 
 
-def _is_whole_numbers(X: Any) -> bool:
-    """Whether `X` is an array of numbers with none missing, which can be compared as they are."""
-    if not isinstance(X, np.ndarray):
-        return home_of(X) is not HOST
-    return type(X) is np.ndarray and (X.dtype.kind in "biu" or (X.dtype.kind == "f" and not np.isnan(X).any()))
+def _is_comparable(X: Any) -> bool:
+    """Whether `X` is an array of numbers that can be compared as they are: none is missing, and none is inexact."""
+    if home_of(X) is HOST and not (type(X) is np.ndarray and X.dtype.kind in "biuf"):
+        return False
+    values = as_matrix(X)
+    with activated(space := space_of(values)):
+        xp = space.xp
+        return values.dtype == xp.bool or all(
+            abs(float(to_host(end))) < _INEXACT for end in (xp.min(values), xp.max(values))
+        )
+
+
+def _without_missing(X: Any, title: str) -> Array:
+    """Make a missing number one that no comparable array holds."""
+    values = as_matrix(frame_as_array(X, keeps_missing=True), title)
+    with activated(space := space_of(values)):
+        if _is_comparable(values):
+            return values
+        values = space.wide.put(values, "float64")
+        return space.wide.xp.where(space.wide.xp.isnan(values), _INEXACT, values)
 
 
 def _ends(values: Array) -> HostArray:
@@ -53,14 +72,19 @@ def _ends(values: Array) -> HostArray:
 
 
 def _in_ranges(values: Array, recipe: dict[str, Any], title: str) -> Array:
-    """Put numbers in units of their range. Codes that differ are 1 or more apart already."""
-    space, (lows, highs) = space_of(values), np.nan_to_num(recipe["ends"])
-    is_scaled = ~recipe["schema"]["is_categorical"] & (highs > lows)
+    """Put numbers in units of their range. Codes that differ are 1 or more apart already.
+
+    Halves cannot overflow. Where the range is 0, any difference is beyond it.
+    """
+    space, is_number = space_of(values), ~recipe["schema"]["is_categorical"]
+    lows, highs = np.nan_to_num(recipe["ends"]) * is_number / 2
     with activated(space):
         is_blank = to_host(space.xp.all(space.xp.isnan(values), axis=1))
         if is_blank.any():
             raise ValueError(f"{title} has no value at row {is_blank.argmax()}, so it has no distance. Drop it.")
-        return (values - space.put(lows * is_scaled)) / space.put(np.where(is_scaled, highs - lows, 1.0))
+        shares = (values / 2 - space.put(lows)) / space.put(np.where(highs > lows, highs - lows, 0.5))
+        is_constant = is_number & (highs == lows)
+        return space.xp.where(space.put(is_constant), space.xp.sign(shares), shares) if is_constant.any() else shares
 
 
 def check_distances(block: Block, largest: float, is_square: bool) -> None:

@@ -1,12 +1,17 @@
 """All distances between rows."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from anyclust.algorithms.distances import metric_name, open_points
+import numpy as np
+
+from anyclust.algorithms.distances import Points, metric_name, open_points
+from anyclust.algorithms.sparse_distances import as_dense, open_sparse_points, stays_sparse
 from anyclust.algorithms.tables import as_coded, covering
 from anyclust.core.arrays import Array
 from anyclust.core.devices import deliver
+from anyclust.core.inputs import home_of
 from anyclust.core.memory import require_memory
 from anyclust.frames.numbers import frame_as_array
 from anyclust.primitives.pairs import pairwise
@@ -32,8 +37,8 @@ def pairwise_distances(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
-    Y : array-like or data frame of shape (n_others, n_features), default=None
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+    Y : array-like, sparse matrix or data frame of shape (n_others, n_features), default=None
         None stands for `X`.
     metric : str or callable, default="euclidean"
         ``"euclidean"``, ``"sqeuclidean"``, ``"cosine"``, ``"correlation"``, ``"manhattan"``,
@@ -62,10 +67,15 @@ def pairwise_distances(
     if name == "precomputed":
         with open_points(X, metric, _METHOD, params=params, recipe=None if Y is None else {}):
             return frame_as_array(X)
+    if stays_sparse(X, metric, params) or stays_sparse(Y, metric, params):
+        with open_sparse_points(X, Y, metric, _METHOD, device=device) as points:
+            count = points.block.n if Y is None else np.shape(Y)[0]
+            return _matrix(replace(points, home=home_of(X)), np.arange(float(count))[:, None], points)
+    X, Y = as_dense(X, metric, _METHOD), as_dense(Y, metric, _METHOD)
     if name == "gower" and Y is not None:
         recipe = covering(as_coded(X, name, params.get("categorical"), None, "X")[1], Y)
     with open_points(X, metric, _METHOD, device=device, params=params, recipe=recipe) as points:
-        space, others = points.block.space, points
+        others = points
         if Y is not None:
             with open_points(Y, metric, _METHOD, params=params, recipe=points.recipe, title="Y") as others:
                 columns = others.block.exact()
@@ -73,10 +83,15 @@ def pairwise_distances(
             columns = points.block.exact()
         if others.block.d != points.block.d:
             raise ValueError(f"Incompatible dimension: X has {points.block.d} columns, and Y has {others.block.d}.")
-        dtype = "float32" if points.dtype == others.dtype == "float32" or not points.home.has_float64 else "float64"
-        require_memory(space, points.block.n * others.block.n, dtype, what="The matrix of distances")
-        distances = pairwise(points.block, space.put(columns), points.metric, dtype)
-        could_overflow = dtype == "float32" and max(points.largest, others.largest) > 1e15
-        if could_overflow and space.read(space.xp.max(distances))[0] == math.inf:
-            raise ValueError("The distances overflow float32. Divide the data by a constant, or pass it as float64.")
-        return deliver(distances, points.home)
+        return _matrix(points, columns, others)
+
+
+def _matrix(points: Points, columns: Array, others: Points) -> Array:
+    space = points.block.space
+    dtype = "float32" if points.dtype == others.dtype == "float32" or not points.home.has_float64 else "float64"
+    require_memory(space, points.block.n * columns.shape[0], dtype, what="The matrix of distances")
+    distances = pairwise(points.block, space.put(columns), points.metric, dtype)
+    could_overflow = dtype == "float32" and max(points.largest, others.largest) > 1e15
+    if could_overflow and space.read(space.xp.max(distances))[0] == math.inf:
+        raise ValueError("The distances overflow float32. Divide the data by a constant, or pass it as float64.")
+    return deliver(distances, points.home)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from anyclust.algorithms.distances import Points, open_points
+from anyclust.algorithms.sparse_distances import as_dense, open_sparse_points, stays_sparse
 from anyclust.core.arrays import Array, result_dtype, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import Seed, check_integer, check_seed
@@ -29,7 +30,7 @@ def silhouette_samples(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
     labels : array-like of shape (n_samples,)
         Numbers or strings, with from 2 to n_samples - 1 distinct values.
     metric : str or callable, default="euclidean"
@@ -80,8 +81,10 @@ def _labelled_points(
     X: Any, labels: Any, metric: Any, device: str | None, params: dict[str, Any]
 ) -> AbstractContextManager[Points]:
     params.pop("n_jobs", None)
-    codes = encode_labels(labels, "labels").codes
-    return open_points(X, metric, "The silhouette", device=device, targets=codes, params=params)
+    codes, method = encode_labels(labels, "labels").codes, "The silhouette"
+    if stays_sparse(X, metric, params):
+        return open_sparse_points(X, None, metric, method, device=device, targets=codes)
+    return open_points(as_dense(X, metric, method), metric, method, device=device, targets=codes, params=params)
 
 
 def _silhouettes(points: Points) -> Array:

@@ -7,9 +7,10 @@ import pytest
 import sklearn.metrics
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import blobs
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from anyclust import metrics
+from anyclust import KMedoids, metrics
 
 METRICS = ["euclidean", "sqeuclidean", "cosine", "correlation", "cityblock", "chebyshev", "hamming", "canberra"]
 TABLE = {"size": [0.0, 5.0, None, 10.0], "kind": ["a", "b", "a", None], "constant": [1, 1, 1, 1]}
@@ -45,6 +46,44 @@ def test_gower_on_every_device(place):
     assert_allclose(place.get(metrics.pairwise_distances(X, metric="gower", categorical=[1])), GOWER, rtol=1e-6)
 
 
+def test_gower_does_not_depend_on_units():
+    assert_allclose(metrics.pairwise_distances([[1e308], [-1e308], [0]], metric="gower")[0], [0, 1, 0.5])
+    model = KMedoids(1, "gower").fit([[1e-3, "a"]])
+    assert model.transform([[2e-3, "a"], [1e-3, "a"], [None, "b"]]).tolist() == [[0.5], [0], [1]]
+
+
+def test_hamming_takes_missing_numbers_on_either_side(place):
+    whole, holed = place.put(np.float32([[1, 2], [1, 3]])), place.put(np.float32([[1, np.nan], [0, np.nan]]))
+    assert place.get(metrics.pairwise_distances(whole, holed, "hamming")).tolist() == [[0.5, 1], [0.5, 1]]
+    assert place.get(metrics.pairwise_distances(holed, metric="hamming")).tolist() == [[0, 0.5], [0.5, 0]]
+
+
+def test_hamming_tells_huge_integers_apart():
+    assert metrics.pairwise_distances(np.array([[2**60], [2**60 + 1]]), metric="hamming")[0, 1] == 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine", "cityblock"])
+def test_sparse_rows(metric):
+    rng = np.random.default_rng(0)
+    dense = (rng.random((40, 300)) * (rng.random((40, 300)) < 0.02)).astype(np.float32)
+    dense[:20, 0], dense[1], labels = 20_000, dense[0], np.arange(40) % 3
+    X, expected = sparse.coo_matrix(dense), cdist(dense, dense, metric)
+    found = metrics.pairwise_distances(X, metric=metric)
+    assert found.dtype == np.float32
+    assert_allclose(found, expected, rtol=1e-5, atol=1e-15)
+    assert_allclose(metrics.pairwise_distances(dense[:3].tolist(), X, metric), expected[:3], atol=1e-15)
+    silhouettes = metrics.silhouette_samples(dense, labels, metric=metric)
+    assert_allclose(metrics.silhouette_samples(X, labels, metric=metric), silhouettes, atol=1e-6)
+
+
+def test_very_wide_sparse_rows_stay_sparse():
+    X = sparse.csr_array((np.ones(1000), (range(1000), np.arange(1000) % 2)), (1000, 1_000_000))[:300]
+    tracemalloc.start()
+    score, peak = metrics.silhouette_score(X, np.arange(300) % 2), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (score, peak < 1e8) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("X", "options", "message"),
     [
@@ -60,6 +99,10 @@ def test_gower_on_every_device(place):
         ([[1, 0.5], [0.5, 1]], {"metric": "precomputed"}, "diagonal"),
         ([[0, 1], [2, 0]], {"metric": "precomputed"}, "not symmetric"),
         ([[0, 1]], {"metric": "precomputed"}, "square"),
+        (sparse.eye_array(30) * np.nan, {}, "NaN at row 0, column 0"),
+        (sparse.eye_array(30) * 1e200, {}, "overflow"),
+        (sparse.eye_array(30, k=1), {"metric": "cosine"}, "no length at row 29"),
+        (sparse.eye_array(30), {"Y": [[1.0]]}, "30 columns.*1"),
         ([[0.0]], {"metric": "nearest"}, "metric must be one of"),
     ],
 )
