@@ -36,10 +36,12 @@ _METRICS = {
 _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _PARAMETERS = {"minkowski": "p", "gower": "categorical"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
-# SciPy measures these. Its "seuclidean" and "mahalanobis" are left out, since they would be fitted to each tile.
+# Left to itself, SciPy would estimate these parameters afresh from each tile.
+_REQUIRED = {"seuclidean": "V", "mahalanobis": "VI"}
+# SciPy measures these.
 _FOREIGN = (
     *("minkowski", "braycurtis", "canberra", "dice", "jaccard", "jensenshannon"),
-    *("rogerstanimoto", "russellrao", "sokalsneath", "yule"),
+    *("rogerstanimoto", "russellrao", "sokalsneath", "yule", *_REQUIRED),
 )
 _LARGEST, _SMALLEST = 1e145, 1e-145
 
@@ -93,6 +95,8 @@ def metric_name(metric: object, params: dict[str, Any] | None = None) -> str:
     if callable(metric):
         return "callable"
     name = check_choice("metric", metric, [*_METRICS, *_ALIASES, *_FOREIGN])
+    if name in _REQUIRED and _REQUIRED[name] not in (params or {}):
+        raise ValueError(f"The metric {name!r} needs its parameter {_REQUIRED[name]}, as SciPy's cdist describes it.")
     if name == "minkowski" and set(params or {}) <= {"p"}:
         return _MINKOWSKI.get((params or {}).get("p", 2), name)
     return _ALIASES.get(name, name)

@@ -7,8 +7,7 @@ from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from anyclust.core.arrays import HOST, Array, to_host
 from anyclust.core.checks import warn
@@ -31,7 +30,7 @@ class Estimator(BaseEstimator):
 
     def _require_fit(self, attribute: str) -> None:
         if not hasattr(self, attribute):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+            check_is_fitted(self, attribute)
 
     def _open_for_use(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         return open_rows(self._checked_array(X), sample_weight, self._device_for_use())

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import HostArray, result_dtype
+from anyclust.core.arrays import HostArray, library_of, result_dtype
 from anyclust.core.inputs import as_numbers, check_finite
 
 
@@ -14,16 +14,16 @@ def frame_as_array(X: Any, *, keeps_missing: bool = False) -> Any:
 
     A missing cell is an error, or NaN if the method `keeps_missing` ones.
     """
-    if isinstance(X, np.ndarray):
+    if isinstance(X, np.ndarray) or library_of(X) in ("torch", "cupy"):
         return X
     if nw.dependencies.is_polars_lazyframe(X):
         raise TypeError("X is a Polars LazyFrame. Load it into memory with .collect().")
     if not nw.dependencies.is_into_dataframe(X):
         return X
-    kinds = set(X.dtypes) if hasattr(X, "dtypes") else set()
+    kinds = set(getattr(X, "dtypes", ()))
     # Going column by column is slow, so a frame that is all plain numbers is left to its own library.
     if kinds and all(str(kind).lower().startswith(("float", "int", "uint")) for kind in kinds):
-        array = np.asarray(X)
+        array = X.to_numpy()
         if array.dtype.kind in "iu" or (array.dtype.kind == "f" and _is_clean(array, keeps_missing)):
             return array
     frame = nw.from_native(X, eager_only=True)

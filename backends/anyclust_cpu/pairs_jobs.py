@@ -88,9 +88,8 @@ class Search(Record):
     tree: Tree
     nodes: Traits
     turns: Int32s
-    # or the screen, with the queries' own rows and the greatest share from each slot on.
+    # or the screen, with its slots in order of falling share or else of group, and the queries' own rows.
     screen: Screen
     source: Source
-    slot_shares: Float64s
     metric: Constant
     lanes: Constant

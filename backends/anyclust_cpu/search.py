@@ -1,7 +1,5 @@
 """Searches for neighbours: through a tree, or for wide rows through the screen."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from anyclust.core.arrays import HostArray
@@ -19,12 +17,6 @@ from anyclust_cpu.tree import one_leaf, tree_of
 _LEAST_SCREENED_WIDTH = 24
 _LEAST_SCREENED_QUERIES = 24
 _MOST_TASK_WORK = 400_000_000  # so that Ctrl-C is seen soon
-
-
-class _PlainScreen(NamedTuple):
-    """A block's memo: its rows as a screen, in their own order."""
-
-    builder: ScreenBuilder
 
 
 def neighbours(
@@ -83,18 +75,14 @@ def _in_tree_order(block: Block, rows: HostArray) -> HostArray:
 
 
 def _screen(job: Search, queries: Block, others: Cloud) -> None:
-    block, order = others.block, None
+    block, order = others.block, np.arange(round_up(others.block.n, PANEL), dtype=np.int32)
     job.source = describe(queries if queries.values is job.queries else Block(job.queries))
     if others.shares is not None:  # A span of like shares has a tight limit.
-        order = np.arange(round_up(block.n, PANEL), dtype=np.int32)
         order[: block.n] = np.argsort(-others.shares, stable=True)
-        job.slot_shares = others.shares[order[: block.n]]
-    plain = block.memo.get(_PlainScreen) if order is None else None
-    builder = plain.builder if plain else ScreenBuilder(job.source, block.n, order)
-    if not plain:
-        builder.fill(job.points)
-    if order is None:
-        block.memo.keep(_PlainScreen(builder))
+    elif others.groups is not None:  # A span of one group is passed over by its own rows.
+        order[: block.n] = np.argsort(others.groups, stable=True)
+    builder = ScreenBuilder(job.source, block.n, order)
+    builder.fill(job.points)
     work = builder.work_per_row()
     job.screen = builder.screen
     job.task_rows = round_up(int(min(builder.chunk_rows(job.count), job.count / 4, _MOST_TASK_WORK // work + 1)), PANEL)

@@ -46,13 +46,15 @@ def _offer(context: tuple[Search, int], position: int, slot: int) -> None:
 
 
 @compiled
-def _limit(job: Search, query: int, slot: int) -> float:
-    """Return the greatest distance that is still of use from this slot on, or a negative number."""
+def _limit(job: Search, query: int, first: int, last: int) -> float:
+    """Return the greatest distance that is still of use in the span between two rows, or a negative number."""
     if not job.kept:
         return job.radii[query] if job.costs[query] < job.enough else -1.0
-    worst = load(job.costs + query * job.kept, 1)
-    if is_set(job.slot_shares):
-        worst = distance_limit(worst, askers(job.asking, load(job.rows + query, 1)), job.slot_shares[slot])
+    worst, groups = load(job.costs + query * job.kept, 1), job.asked.groups
+    if is_set(job.asked.shares):
+        worst = distance_limit(worst, askers(job.asking, load(job.rows + query, 1)), job.asked.shares[first])
+    elif is_set(groups) and groups[first] == groups[last] == job.asking.groups[job.rows[query]]:
+        return -1.0
     limit: float = total(worst)
     return limit
 
@@ -75,7 +77,7 @@ def search(job: Search, task: int, scratch: Pointer) -> None:
         # No query has a limit at first, so the early spans are short.
         stop, length = min(start + min(max(start, PANEL), screen.span), screen.count), 0
         for position in range(count):
-            limit = _limit(job, first + position, start)
+            limit = _limit(job, first + position, screen.order[start], screen.order[stop - 1])
             scaled = np.float32(limit * screen.scale * screen.scale) * GROW + TINY
             limits[position], listed[length] = scaled if chunk.squares[position] < LARGEST else INFINITY, position
             length += limit >= 0
