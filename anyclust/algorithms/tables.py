@@ -13,6 +13,7 @@ from anyclust.frames.mixed import encode_table, read_table
 from anyclust.frames.numbers import frame_as_array
 
 _SLACK = 1e-5  # of the largest distance: what computing a matrix in float32 may leave
+_ROOTED_SLACK = math.sqrt(_SLACK)  # what that becomes near 0, if the matrix holds roots
 _CHECKED_ROWS = 256
 _INEXACT = 2.0**53  # from here on, float64 takes different integers for the same
 
@@ -89,9 +90,9 @@ def _in_ranges(values: Array, recipe: dict[str, Any], title: str) -> Array:
 
 def check_distances(block: Block, largest: float, is_square: bool) -> None:
     """Check a matrix of distances: of rows to one another if `is_square`, and else to earlier rows."""
-    space, matrix, slack = block.space, block.values, _SLACK * largest
+    space, matrix, slack = block.space, block.values, _ROOTED_SLACK * largest
     xp, mend = space.xp, "metric='precomputed' takes distances, not similarities or coordinates."
-    if space.read(xp.min(matrix))[0] < -slack:
+    if space.read(xp.min(matrix))[0] < -_SLACK * largest:
         raise ValueError(f"Negative values in data: {mend}")
     if not is_square:
         return

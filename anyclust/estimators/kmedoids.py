@@ -15,6 +15,7 @@ from anyclust.core.devices import activated, deliver
 from anyclust.core.inputs import as_matrix, as_weights, home_of
 from anyclust.core.memory import require_memory
 from anyclust.estimators.measuring import MeasuringEstimator
+from anyclust.estimators.trees import warn_if_distances
 from anyclust.frames.mixed import decode_table, encode_table
 from anyclust.frames.numbers import frame_as_array
 
@@ -111,6 +112,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
         options = self._options(MedoidOptions)
         with self._fitting_points(X, sample_weight) as points:
+            warn_if_distances(points)
             medoids, self._targets = fit_medoids(points, options, ConvergenceWarning)
             self._rows = _rows_at(X, points, medoids.indices)
             self.medoid_indices_ = deliver(medoids.indices, points.home)

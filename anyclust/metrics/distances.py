@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from anyclust.algorithms.distances import Points, metric_name, open_points
@@ -67,6 +68,7 @@ def pairwise_distances(
     if name == "precomputed":
         with open_points(X, metric, _METHOD, params=params, recipe=None if Y is None else {}):
             return frame_as_array(X)
+    _check_column_order(X, Y)
     if stays_sparse(X, metric, params) or stays_sparse(Y, metric, params):
         with open_sparse_points(X, Y, metric, _METHOD, device=device) as points:
             count = points.block.n if Y is None else np.shape(Y)[0]
@@ -84,6 +86,13 @@ def pairwise_distances(
         if others.block.d != points.block.d:
             raise ValueError(f"Incompatible dimension: X has {points.block.d} columns, and Y has {others.block.d}.")
         return _matrix(points, columns, others)
+
+
+def _check_column_order(X: Any, Y: Any) -> None:
+    if all(map(nw.dependencies.is_into_dataframe, (X, Y))):
+        ours, theirs = (nw.from_native(frame).columns for frame in (X, Y))
+        if ours != theirs and set(ours) == set(theirs):
+            raise ValueError("Y has the columns of X in another order. Put them in the same order.")
 
 
 def _matrix(points: Points, columns: Array, others: Points) -> Array:

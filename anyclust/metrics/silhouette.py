@@ -98,6 +98,11 @@ def _silhouettes(points: Points) -> Array:
     values = block.values if is_single else block.exact()
     own, other = cluster_distances(Block(values, targets=clusters), sizes, points.metric)
     xp, fellows = space.xp, space.take(space.put(sizes - 1, "float64"), clusters)
+    if is_single and space.read(xp.min(xp.maximum(own, other)))[0] < least:  # Squares may have underflowed.
+        own, other = cluster_distances(Block(block.exact(), targets=clusters), sizes, points.metric)
+    if points.matrix is not None:  # Its diagonal may hold rounding errors.
+        diagonal = xp.clip(space.put(xp.linalg.diagonal(points.matrix), "float64"), 0.0, None)
+        own = own - space.take(diagonal, space.put(block.values[:, 0], "int64"))
     own = own / fellows
     greater = xp.maximum(own, other)
     return xp.where((fellows > 0) & (greater > 0), (other - own) / greater, 0.0)

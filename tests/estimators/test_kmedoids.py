@@ -111,6 +111,11 @@ def test_samples_keep_a_rare_group():
     assert adjusted_rand_score(truth, model.labels_) == 1
 
 
+def test_distances_are_not_taken_for_coordinates_silently():
+    with pytest.warns(UserWarning, match="precomputed"):
+        KMedoids(2).fit(DISTANCES[:9, :9])
+
+
 def test_very_many_rows_are_never_sampled_silently():
     with pytest.raises(UserWarning, match="sample_size"):
         KMedoids().fit(np.zeros((100_001, 1)))

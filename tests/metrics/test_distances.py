@@ -103,6 +103,7 @@ def test_very_wide_sparse_rows_stay_sparse():
         (sparse.eye_array(30) * 1e200, {}, "overflow"),
         (sparse.eye_array(30, k=1), {"metric": "cosine"}, "no length at row 29"),
         (sparse.eye_array(30), {"Y": [[1.0]]}, "30 columns.*1"),
+        (pd.DataFrame({"a": [1], "b": [2]}), {"Y": pl.DataFrame({"b": [2], "a": [1]})}, "another order"),
         ([[0.0]], {"metric": "nearest"}, "metric must be one of"),
     ],
 )
@@ -128,6 +129,18 @@ def test_silhouettes_are_right_in_float32(place, scale):
     X = ((X + 20_000) * scale).astype(np.float32)
     expected = sklearn.metrics.silhouette_samples(cdist(X, X), labels, metric="precomputed")
     assert_allclose(place.get(metrics.silhouette_samples(place.put(X), labels)), expected, atol=1e-6)
+
+
+def test_silhouettes_of_tiny_float32_rows_beside_an_ordinary_one():
+    X = np.float32([[0], [1e-25], [5e-25], [1]])
+    assert_allclose(metrics.silhouette_samples(X, [0, 0, 1, 2]), [0.8, 0.75, 0, 0], rtol=1e-6)
+
+
+def test_a_matrix_from_a_float32_product_has_a_diagonal_that_is_nearly_zero(place):
+    X = np.array([[0], [1], [5]])
+    noisy = place.put(cdist(X, X) + 2e-3 * np.eye(3))
+    found = place.get(metrics.silhouette_samples(noisy, [0, 0, 1], metric="precomputed"))
+    assert_allclose(found, [0.8, 0.75, 0], rtol=1e-6)
 
 
 def test_silhouette_edge_cases():
