@@ -73,7 +73,7 @@ def sparse(run):
     rng, speeds = np.random.default_rng(run.seed), []
     for n, words, length, k, dtype in [(300, 500, 20, 3, np.float64)] if run.is_dry else shapes:
         X = documents(n, words, length, k, dtype, rng)
-        start = np.stack([X[turn::k][:5].mean(axis=0).ravel() for turn in range(k)]).reshape(k, -1)
+        start = np.stack([X[turn::k][:5].toarray().mean(axis=0) for turn in range(k)])
         anyclust.KMeans(3, max_iter=1).fit(X[:300])
         fits = {"10 iterations": {"init": start, "max_iter": 10, "tol": 0}, "k-means++": {"init": "k-means++"}}
         for title, options in fits.items():

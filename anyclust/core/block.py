@@ -14,12 +14,14 @@ class Memo:
     """State that outlives one pass over a block, at most one object of each class.
 
     The row source may clear it between any two passes, which must cost only time.
-    `budget` is the bytes that it may hold beyond a few numbers per row. If it `is_fleeting`, no later
-    pass will read it, so nothing is worth preparing for one.
+    `budget` is the bytes that it may hold beyond a few numbers per row.
+
+    A block that is passed over only once has `spares`: a memo that it shares with later such blocks,
+    in which a backend may keep buffers, but nothing that it has learnt about the rows.
     """
 
-    def __init__(self, budget: int = 0, *, is_fleeting: bool = False) -> None:
-        self.budget, self.is_fleeting = budget, is_fleeting
+    def __init__(self, budget: int = 0, spares: "Memo | None" = None) -> None:
+        self.budget, self.spares = budget, spares
         self._kept: dict[type, Any] = {}
 
     def get(self, kind: type[T]) -> T | None:

@@ -14,7 +14,7 @@ from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import aligned_empty
 from anyclust_cpu.screen import ScreenBuilder
-from anyclust_cpu.source import centring, describe, narrow_kernel
+from anyclust_cpu.source import centring, contiguous, describe, narrow_kernel
 
 _GROUP_WORK = 1280  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row
@@ -31,7 +31,7 @@ class Assigner:
         count, is_kept = len(points), sums is not None
         is_narrow = block.d <= NARROW_WIDTH and count <= _most_narrow_points(block.d, is_kept)
         source = describe(block, by_panel=is_narrow)
-        is_grouped = is_kept and not block.memo.is_fleeting
+        is_grouped = is_kept and block.memo.spares is None
         if is_narrow:
             size = max(1 << (count - 1).bit_length(), PANEL)
         else:
@@ -74,6 +74,12 @@ class Assigner:
             )
         else:
             job.drifts, job.group_drifts = drifts, np.empty(job.groups, np.float32)
+
+    def restart(self, block: Block) -> None:
+        """Turn to other rows of the same layout."""
+        self._points = None
+        for source in (self.job.source, self.job.centred_source) if self._is_narrow else (self.job.source,):
+            source.values, source.scales = block.values, contiguous(block.scales)
 
     def assign(self, points: HostArray) -> None:
         job, count = self.job, len(points)

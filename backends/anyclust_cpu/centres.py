@@ -20,7 +20,12 @@ def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:
 
 
 def lloyd(block: Block, points: HostArray) -> ClusterSums:
-    state = _lloyd_state(block, points) or block.memo.keep(LloydState(block, points))
+    spares = block.memo.spares
+    if spares is None:
+        state = _lloyd_state(block, points) or block.memo.keep(LloydState(block, points))
+    else:
+        spare = spares.get(LloydState)
+        state = (spare and spare.restarted(block, points)) or spares.keep(LloydState(block, points))
     return state.lloyd(contiguous(points))
 
 

@@ -68,9 +68,10 @@ def _job(block: SparseBlock, points: HostArray, **results: Any) -> SparsePass:
     )
     _run("measure_points", job, count, points.size)
     if count > 1 and 2 * block.values.nnz > block.d:
-        table = block.memo.get(_Table)
+        memo = block.memo.spares or block.memo
+        table = memo.get(_Table)
         if table is None or len(table.cells) < block.d * stride:
-            table = block.memo.keep(_Table(block.d * stride))
+            table = memo.keep(_Table(block.d * stride))
         job.table, job.task_columns = table.cells, max(_TASK_CELLS // stride, LANES)
         _run("transpose", job, -(-block.d // job.task_columns), 2 * block.d * stride)
     return job
@@ -126,5 +127,5 @@ def lloyd(block: SparseBlock, points: HostArray) -> ClusterSums:
     job = _labelled(block, points)
     block.memo.keep(LastLabels(points, job.labels))
     job.offsets, job.totals = np.empty(points.shape), np.empty((2, job.count))
-    _run("add_up", job, job.count, 3 * block.values.nnz + 2 * points.size + block.n * job.count, 8 * LANES)
+    _run("add_up", job, job.count, 3 * block.values.nnz + 2 * points.size + block.n * job.count, 8 * (block.n + LANES))
     return ClusterSums(job.totals[0], job.offsets, job.totals[1])

@@ -19,11 +19,16 @@ _MOST_TABLE_BYTES = 16 << 20
 _TRIVIAL_WORK = 20_000  # below this, summing afresh costs no more than keeping up
 
 
+def _layout(block: Block) -> tuple[object, ...]:
+    values = block.values
+    return values.shape, values.strides, values.dtype, values.flags.aligned, block.scales is None
+
+
 class LloydState:
     """A block's memo during a run of Lloyd passes with one number of points."""
 
     def __init__(self, block: Block, points: HostArray) -> None:
-        source = describe(block)
+        source, self._layout = describe(block), None if block.memo.spares is None else _layout(block)
         self.count, self._work_per_row = len(points), 20 + 2 * block.d
         self._table = np.zeros((self.count, round_up(block.d, SUM_LANES) + SUM_LANES))
         self._most_tables = min(_MOST_TABLE_BYTES, block.memo.budget // 4) // self._table.nbytes
@@ -43,6 +48,17 @@ class LloydState:
             tables=self._table,
             spoiled=np.empty(self.count, np.int32),
         )
+
+    def restarted(self, block: Block, points: HostArray) -> "LloydState | None":
+        """Turn to other rows, if they are laid out alike. Small batches would spend most of their time setting up."""
+        job = self._job
+        if len(points) != self.count or _layout(block) != self._layout:
+            return None
+        self.assigner.restart(block)
+        job.source.values, job.source.scales = block.values, contiguous(block.scales)
+        job.weights, job.points = contiguous(block.weights), None
+        self._table[:], job.summed[:] = 0, -1
+        return self
 
     def lloyd(self, points: HostArray) -> ClusterSums:
         job, moved = self._job, self.assigner.job.moved

@@ -19,7 +19,7 @@ from anyclust.algorithms.kmeans.options import MiniBatchOptions
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.algorithms.sampling import weight_and_count, weighted_draws
 from anyclust.core.arrays import Array, Space, to_host
-from anyclust.core.block import Block, LastLabels
+from anyclust.core.block import Block, LastLabels, Memo
 from anyclust.core.checks import check_enough_rows, check_seed
 from anyclust.core.config import settings
 from anyclust.core.devices import deliver
@@ -28,7 +28,7 @@ from anyclust.core.sparse import with_sparse_as_block
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows, open_rows
 
-_SAMPLE_ITERATIONS = 3
+_SAMPLE_ITERATIONS = 5
 _POOL_MEMORY, _MOST_POOLED = 256 << 20, 128
 
 
@@ -124,7 +124,7 @@ class _Fit:
 
     def run(self, descent: _Descent, tolerance: float) -> _Descent:
         rows, options, size = self.rows, self.options, min(self.options.batch_size, self.rows.n)
-        online, batches = Online(self.geometry, options.reassignment_ratio), _batches(rows, size, descent.running)
+        online, batches = Online(self.geometry, options.reassignment_ratio, Memo()), _batches(rows, size, descent.running)
         pace, patience = min(2 * size / (rows.n + 1), 1.0), options.max_no_improvement
 
         def step(current: _Descent) -> _Descent:

@@ -36,20 +36,20 @@ class Running(NamedTuple):
         return Running(centres, centres, nothing, nothing, 0, int(rng.integers(2**63)))
 
 
-def sum_once(block: Block, centres: Array) -> ClusterSums:
-    """Make a Lloyd pass that no other will follow."""
-    return primitives.lloyd(replace(block, memo=Memo(block.memo.budget, is_fleeting=True)), centres)
-
-
 @dataclass(frozen=True)
 class Online:
     geometry: Euclidean
     reassignment_ratio: float
+    spares: Memo | None = None  # for batches that are each one block, in this thread
 
     def absorb(self, state: Running, batch: Rows, kept: float = 1.0) -> Running:
         """Add a batch to the means, in which the earlier rows keep the share `kept` of their weight."""
-        space, centres = batch.space, state.centres
-        sums = batch.reduce(lambda block: sum_once(block, centres))
+        space, centres, spares = batch.space, state.centres, self.spares
+
+        def sum_once(block: Block) -> ClusterSums:
+            return primitives.lloyd(replace(block, memo=Memo(block.memo.budget, spares or Memo())), centres)
+
+        sums = batch.reduce(sum_once)
         weights, squares = to_host(sums.weights), float(to_host(sums.scatter).sum())
         if not math.isfinite(squares):
             raise explain_non_finite(batch)
@@ -60,7 +60,7 @@ class Online:
         means += state.means
         centres, ages = self.geometry.centres(means, centres), kept * state.ages + weight
         state = Running(means, centres, counts, ages, state.steps + 1, state.seed, squares / weight)
-        is_due = state.steps % _STEPS_PER_REVIEW == 0 or not counts.all()
+        is_due = state.steps % _STEPS_PER_REVIEW == 1
         return self._reassigned(state, batch, weight / batch.n) if is_due else state
 
     def _starved(self, state: Running, batch: Rows, row_weight: float) -> HostArray:

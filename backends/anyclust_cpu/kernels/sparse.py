@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from anyclust_cpu.kernels.language import compiled, is_set, pointer_to
+from anyclust_cpu.kernels.language import compiled, is_set, pointer_to, prefetch
 from anyclust_cpu.kernels.rows import distance
 from anyclust_cpu.kernels.vectors import full, load, load_first, load_strided, maximum, store, total, where
 from anyclust_cpu.records import Pointer
 from anyclust_cpu.sparse_jobs import LANES, SparsePass, SparseRows
+
+_AHEAD, _ROWS_AHEAD = 24, 4  # how far ahead to fetch
 
 
 @compiled
@@ -51,18 +53,31 @@ def transpose(job: SparsePass, task: int, scratch: Pointer) -> None:
             store(job.table + column * job.stride + first, values)
 
 
-def _multiplier(lanes: int) -> Any:
+def _multiplier(lanes: int, has_tail: bool) -> Any:
+    """A tail is LANES more, apart, since LLVM would keep a vector of 24 in scalar registers."""
+
     @compiled
     def multiply(job: SparsePass, row: int, first: int, products: Pointer) -> None:
-        rows, table, sums = job.rows, job.table + first, full(0.0, lanes)
+        rows, sums, tail = job.rows, full(0.0, lanes), full(0.0, LANES)
+        last = rows.starts[rows.count] - 1
         for at in range(rows.starts[row], rows.starts[row + 1]):
-            sums += load(table + rows.columns[at] * job.stride, lanes) * np.float64(rows.values[at])
+            # Short rows leave the processor no time to see the next misses coming.
+            coming = job.table + (rows.columns[min(at + _AHEAD, last)] * job.stride + first)
+            for line in range(0, lanes + LANES * has_tail, LANES):
+                prefetch(coming + line)
+            entries, value = job.table + (rows.columns[at] * job.stride + first), np.float64(rows.values[at])
+            sums += load(entries, lanes) * value
+            if has_tail:
+                tail += load(entries + lanes, LANES) * value
         store(products + first, sums)
+        if has_tail:
+            store(products + first + lanes, tail)
 
     return multiply
 
 
-_multiply_8, _multiply_16, _multiply_24, _multiply_32 = map(_multiplier, (8, 16, 24, 32))
+_multiply_8, _multiply_16, _multiply_32 = (_multiplier(lanes, False) for lanes in (8, 16, 32))
+_multiply_24 = _multiplier(16, True)
 
 
 @compiled
@@ -142,30 +157,51 @@ def sweep(job: SparsePass, task: int, scratch: Pointer) -> None:
 
 
 @compiled
-def add_up(job: SparsePass, task: int, scratch: Pointer) -> None:
-    """Sum one point's rows. Point 0 also takes those that have no label, so that they spoil its scatter."""
-    rows, sums, point = job.rows, job.offsets + task * job.rows.width, job.points + task * job.rows.width
-    for column in range(rows.width):
-        sums[column] = 0.0
+def _fetch_row(rows: SparseRows, row: int) -> None:
+    for at in range(rows.starts[row], min(rows.starts[row + 1], rows.starts[row] + 64), LANES):
+        prefetch(rows.columns + at)
+        prefetch(rows.values + at)
+
+
+@compiled
+def _add_rows(job: SparsePass, label: int, members: Pointer, count: int) -> None:
+    rows, sums = job.rows, job.offsets + label * job.rows.width
     weight = scatter = 0.0
-    for row in range(rows.count):
-        if max(job.labels[row], 0) == task:
-            amount = rows.weights[row] if is_set(rows.weights) else 1.0
-            weight, scatter = weight + amount, scatter + amount * job.least[row]
-            factor = amount * rows.scales[row] if is_set(rows.scales) else amount
-            for at in range(rows.starts[row], rows.starts[row + 1]):
-                sums[rows.columns[at]] += factor * rows.values[at]
-    job.totals[task], job.totals[job.count + task] = weight, scatter
-    rounding = job.rounding if scatter > 0 else math.inf
-    for column in range(0, rows.width, LANES):
-        left = rows.width - column
+    for place in range(count):
+        row = members[place]
+        _fetch_row(rows, members[min(place + _ROWS_AHEAD, count - 1)])
+        amount = rows.weights[row] if is_set(rows.weights) else 1.0
+        weight, scatter = weight + amount, scatter + amount * job.least[row]
+        factor = amount * rows.scales[row] if is_set(rows.scales) else amount
+        for at in range(rows.starts[row], rows.starts[row + 1]):
+            sums[rows.columns[at]] += factor * rows.values[at]
+    job.totals[label], job.totals[job.count + label] = weight, scatter
+
+
+@compiled
+def _centre_sums(job: SparsePass, label: int, tail: Pointer) -> None:
+    """Turn sums about 0 into sums about the point."""
+    width, weight = job.rows.width, job.totals[label]
+    sums, point = job.offsets + label * width, job.points + label * width
+    rounding = job.rounding if job.totals[job.count + label] > 0 else math.inf
+    for column in range(0, width, LANES):
+        left = width - column
         found = load_first(sums + column, left, LANES)
         offsets = found - load_first(point + column, left, LANES) * weight
-        offsets = where(maximum(offsets, offsets * -1.0) > maximum(found, found * -1.0) * rounding, offsets, 0.0)
-        if left >= LANES:
-            store(sums + column, offsets)
-        else:
-            tail = pointer_to(np.float64, scratch)
-            store(tail, offsets)
-            for lane in range(left):
-                sums[column + lane] = tail[lane]
+        is_real = maximum(offsets, offsets * -1.0) > maximum(found, found * -1.0) * rounding
+        store(sums + column if left >= LANES else tail, where(is_real, offsets, 0.0))
+    for lane in range(width % LANES):
+        sums[width - width % LANES + lane] = tail[lane]
+
+
+@compiled
+def add_up(job: SparsePass, task: int, scratch: Pointer) -> None:
+    """Sum one point's rows. Point 0 also takes those that have no label, so that they spoil its scatter."""
+    members, count = pointer_to(np.int64, scratch), 0
+    for row in range(job.rows.count):
+        members[count] = row
+        count += max(job.labels[row], 0) == task
+    for column in range(job.rows.width):
+        job.offsets[task * job.rows.width + column] = 0.0
+    _add_rows(job, task, members, count)
+    _centre_sums(job, task, pointer_to(np.float64, scratch))
