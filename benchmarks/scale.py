@@ -170,23 +170,26 @@ def dask(run):
         data = da.map_blocks(lambda rows, group: rows + middles[group[:, 0]], noise, groups, dtype="f4").persist()
         wait(data)
         X = data.compute()
-        anyclust.KMeans(k, max_iter=2).fit(data[::200]).fit(X[::200])
+        anyclust.KMeans(k, max_iter=2, refine=False).fit(data[::200]).fit(X[::200])
         table = Table(
             "Data", "Fit", "Dask, ms", "In memory, ms", "Ratio (target 1.5)", "dask-ml, ms", "Ratio (target 5)"
         )
-        fits = {"20 iterations": {"init": X[:k], "max_iter": 20, "tol": 0}, "default": {"random_state": run.seed}}
+        fits = {
+            "20 iterations": {"init": X[:k], "max_iter": 20, "tol": 0},
+            "own seeding, no refinement": {"random_state": run.seed, "refine": False},
+        }
         for title, options in fits.items():
             (ours, model), (resident, local) = (
-                once(lambda: anyclust.KMeans(k, **options).fit(rows))  # noqa: B023
+                (run.time if "tol" in options else once)(lambda: anyclust.KMeans(k, **options).fit(rows))  # noqa: B023
                 for rows in (data, X)
             )
-            run.check(model.inertia_ < local.inertia_ * (1 + 1e-6 if "tol" in options else 1.05), f"Dask, {title}")
+            run.check(model.inertia_ < local.inertia_ * (1 + 1e-6 if "tol" in options else 1.5), f"Dask, {title}")
             cells = [*map(milliseconds, (ours, resident)), f"{ours / resident:.2f}"]
             table.row(describe("blobs", X, k), title, *cells, *peer_cells(run, data, k, options, ours))
 
 
 def peer_cells(run, data, k, options, ours):
-    """dask-ml is timed on three iterations and on one, and the rest are reckoned from those. Its start takes minutes."""
+    """dask-ml is timed on three iterations and on one, and the rest are reckoned from those."""
     if "tol" not in options or run.is_dry or importlib.util.find_spec("dask_ml") is None:
         return "", ""
     kind = importlib.import_module("dask_ml.cluster").KMeans

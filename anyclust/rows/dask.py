@@ -145,7 +145,7 @@ class DaskRows(BlockedRows):
         store, name, work = self._store, _name("map"), _name("model")
         home = space_of(store.values._meta)
         empties = tuple(home.put(part[:0, ...]) for part in self._tried(measure))
-        layer = {work: DataNode(work, self._pass(measure))}
+        layer: Graph = {work: DataNode(work, self._pass(measure))}
         for i, first in enumerate(self._firsts(layer)):
             rows = TaskRef((store.values.name, i, 0)), first, *store.columns_of(i)
             layer[name, i] = Task((name, i), chunks.map_chunk, TaskRef(work), empties, *rows)

@@ -11,12 +11,15 @@ S = TypeVar("S", bound=Statistic)
 
 
 class Rows(Protocol):
-    n: int
     d: int
     dtype: str  # of results
     space: Space  # where models and statistics live; it has float64
     is_weighted: bool
     passes_are_dear: bool
+
+    @property
+    def n(self) -> int:
+        """Counting may take a pass, so a function that only maps should not ask."""
 
     def reduce(self, measure: Callable[[Block], S]) -> S:
         """Merge `measure` of every block, in block order."""

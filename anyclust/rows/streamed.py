@@ -42,7 +42,7 @@ def block_rows(values: Any, space: Space) -> int:
 
 
 class StreamedRows(BlockedRows):
-    """`values` is a host array, or anything on disk that can be sliced like one. Weights and targets are on the host."""
+    """`values` is a host array, or one on disk that can be sliced likewise. Weights and targets are on the host."""
 
     passes_are_dear = True
 

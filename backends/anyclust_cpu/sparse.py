@@ -29,8 +29,8 @@ def _surveyed(block: SparseBlock, values: Any) -> SparseRows:
     rows = SparseRows(
         count=block.n,
         width=block.d,
-        starts=np.require(values.indptr, np.int64, "CA"),
-        columns=np.require(values.indices, np.int32, "CA"),
+        starts=contiguous(np.asarray(values.indptr, np.int64)),
+        columns=contiguous(np.asarray(values.indices, np.int32)),
         values=contiguous(values.data),
         scales=contiguous(block.scales),
         weights=contiguous(block.weights),

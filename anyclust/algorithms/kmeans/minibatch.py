@@ -124,7 +124,8 @@ class _Fit:
 
     def run(self, descent: _Descent, tolerance: float) -> _Descent:
         rows, options, size = self.rows, self.options, min(self.options.batch_size, self.rows.n)
-        online, batches = Online(self.geometry, options.reassignment_ratio, Memo()), _batches(rows, size, descent.running)
+        online = Online(self.geometry, options.reassignment_ratio, Memo())
+        batches = _batches(rows, size, descent.running)
         pace, patience = min(2 * size / (rows.n + 1), 1.0), options.max_no_improvement
 
         def step(current: _Descent) -> _Descent:
