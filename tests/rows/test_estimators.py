@@ -71,10 +71,10 @@ def test_quantizer(data):
     assert np.mean(np.square(np.asarray(model.inverse_transform(codes)) - X)) < 0.015
 
 
-@pytest.mark.parametrize("method", ["silhouette", "calinski_harabasz"])
+@pytest.mark.parametrize("method", ["silhouette", "elbow"])
 def test_choose_k(data, method):
     model = anyclust.KMeans(refine=False, random_state=0)
-    assert anyclust.choose_k(model, data, range(3, 6), method, sample_size=300, random_state=0).k == 4
+    assert anyclust.choose_k(model, data, range(2, 7), method, sample_size=300, random_state=0).best_k == 4
 
 
 @pytest.mark.parametrize("score", ["calinski_harabasz_score", "davies_bouldin_score"])
