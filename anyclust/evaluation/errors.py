@@ -9,7 +9,7 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_integer
 from anyclust.core.printing import format_table
 from anyclust.evaluation.indexing import as_host, count_rows, encode_on_host, take_rows
-from anyclust.metrics.classification import class_counts
+from anyclust.metrics.classification import class_counts, positions_among
 
 _PRINTED = 10
 
@@ -24,7 +24,7 @@ class WorstErrors:
         The positions in X of the misclassified rows, most confident first.
     true, predicted : ndarray of shape (m,)
     confidence : ndarray of shape (m,)
-        The highest probability; failing that, the lead of the highest decision value over the next; else NaN.
+        The predicted class's probability; failing that, its decision value's lead over the next; else NaN.
     pairs : dict
         The number of all errors for each (true, predicted) pair of classes, commonest first.
     n_errors, n_rows : int
@@ -81,7 +81,7 @@ def worst_errors(estimator: Any, X: Any, y: Any, *, count: int | None = None) ->
     )
     pairs = _count_confusions(true, predicted)
     wrong = np.flatnonzero(true != predicted)
-    confidence = _confidence(estimator, take_rows(X, wrong), len(wrong)) if len(wrong) else np.empty(0)
+    confidence = _confidence(estimator, take_rows(X, wrong), predicted[wrong]) if len(wrong) else np.empty(0)
     order = np.argsort(-confidence, stable=True)[:count]
     return WorstErrors(
         wrong[order], true[wrong[order]], predicted[wrong[order]], confidence[order], pairs, len(wrong), n
@@ -96,9 +96,14 @@ def _count_confusions(true: HostArray, predicted: HostArray) -> dict[tuple[Any, 
     return dict(zip(pairs, counts.amounts[cells].tolist(), strict=True))
 
 
-def _confidence(estimator: Any, X: Any, n: int) -> HostArray:
+def _confidence(estimator: Any, X: Any, predicted: HostArray) -> HostArray:
+    n = len(predicted)
     if hasattr(estimator, "predict_proba"):
-        return np.asarray(as_host(estimator.predict_proba(X)).max(axis=1), np.float64)
+        shares = as_host(estimator.predict_proba(X)).astype(np.float64)
+        if not hasattr(estimator, "classes_"):
+            return np.asarray(shares.max(axis=1))
+        # With a tuned threshold, or an SVC's votes, the predicted class need not be the likeliest.
+        return np.asarray(shares[np.arange(n), positions_among(as_host(estimator.classes_), predicted)])
     if not hasattr(estimator, "decision_function"):
         return np.full(n, np.nan)
     values = as_host(estimator.decision_function(X)).astype(np.float64).reshape(n, -1)

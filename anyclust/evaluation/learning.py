@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from inspect import isfunction
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, get_scorer_names
 from sklearn.model_selection import check_cv
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
@@ -20,6 +21,7 @@ from anyclust.core.checks import Seed, check_integer, check_seed
 from anyclust.core.printing import format_table
 from anyclust.evaluation.indexing import as_host, count_rows, encode_on_host, shuffled_by_class, take_rows
 from anyclust.evaluation.reading import Scorer, read_curve, score_scale
+from anyclust.metrics.classification import unboxed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,7 +109,7 @@ def learning_curve(
         raise ValueError(f"target must be a finite score, not {target!r}.")
     members = None if groups is None else encode_on_host(groups, "groups").codes
     n, rng = count_rows({"X": X, "y": y, "groups": members}), check_seed(random_state)
-    answers: Any = None if y is None else as_host(y)
+    answers: Any = None if y is None else unboxed(as_host(y))
     scorer = _scorer(estimator, scoring)
     kind = _kind_of(estimator, answers, scorer)
     strata = encode_on_host(y, "y").codes if kind == "classifier" and np.size(answers) == n else np.zeros(n, np.int32)
@@ -115,6 +117,8 @@ def learning_curve(
         folds = _deal_folds(5 if cv is None else int(cv), strata, members, rng)
     else:
         folds = [(np.arange(n)[train], np.arange(n)[held]) for train, held in check_cv(cv).split(X, answers, members)]
+    if not folds:
+        raise ValueError("cv gave no folds. If it is a generator, it may have been used up: pass a list.")
     folds = [(_in_growing_order(train, strata, rng), held) for train, held in folds]
     sizes = _as_sizes(train_sizes, min(len(train) for train, _ in folds), int(strata.max()) + 1)
     fits = (delayed(_fit)(estimator, X, y, train[:size], held, scorer) for size in sizes for train, held in folds)
@@ -126,10 +130,10 @@ def learning_curve(
 
 
 def _scorer(estimator: Any, scoring: Any) -> Scorer | None:
-    """Return None for the estimator's own `score`. A search's is its `scoring`, which the baseline must share."""
-    if scoring is None and hasattr(estimator, "refit"):
-        scoring = getattr(estimator, "scoring", None)
-        scoring = None if isinstance(scoring, dict | list | tuple | set) else scoring
+    """Return None for the estimator's own `score`."""
+    scoring = _search_scoring(estimator) if scoring is None else scoring
+    if isfunction(scoring) and scoring.__module__.startswith(("anyclust.metrics", "sklearn.metrics")):
+        raise TypeError("scoring takes (estimator, X, y), not labels. Pass a name, such as 'f1', or use make_scorer.")
     if scoring is None and not hasattr(estimator, "score"):
         raise TypeError(f"{type(estimator).__name__} has no score method. Pass a scoring, such as 'accuracy'.")
     # Unlike scikit-learn's, these scores take arrays on any device.
@@ -139,6 +143,17 @@ def _scorer(estimator: Any, scoring: Any) -> Scorer | None:
         return partial(_score_predictions, partial(getattr(metrics, f"{ours[1] or ours[0]}_score"), **options))
     scorer: Scorer | None = get_scorer(scoring)
     return scorer
+
+
+def _search_scoring(estimator: Any) -> Any:
+    """A search, at the end of a pipeline too, scores by its `scoring`, which the baseline must share."""
+    while hasattr(estimator, "named_steps"):
+        estimator = estimator.steps[-1][1]
+    scoring = getattr(estimator, "scoring", None) if hasattr(estimator, "refit") else None
+    if isinstance(scoring, dict | list | tuple | set):
+        scoring = scoring.get(estimator.refit) if isinstance(scoring, dict) else estimator.refit
+        return scoring if isinstance(estimator.refit, str) else None
+    return scoring if callable(scoring) or scoring in get_scorer_names() else None
 
 
 def _score_predictions(metric: Any, estimator: Any, X: Any, y: Any) -> float:
@@ -190,11 +205,15 @@ def _as_sizes(train_sizes: Any, most: int, classes: int) -> HostArray:
 
 def _fit(estimator: Any, X: Any, y: Any, train: HostArray, held: HostArray, scorer: Scorer | None) -> list[float]:
     """Return the scores on the training rows and on those held out."""
-    # Rows keep their order in the data, as they would in the caller's own fit.
-    train = np.sort(train)
+    # Rows keep their order in the data, as they would in the caller's own fit, and as HDF5 requires.
+    train, held = np.sort(train), np.sort(held)
     sets = [(take_rows(X, rows), take_rows(y, rows)) for rows in (train, held)]
     if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise:
-        sets = [(take_rows(kernel.T, train).T, answers) for kernel, answers in sets]
+        sets = [(_take_columns(kernel, train), answers) for kernel, answers in sets]
     model = clone(estimator, safe=False)
     model.fit(*sets[0])
     return [float(scorer(model, *rows) if scorer else model.score(*rows)) for rows in sets]
+
+
+def _take_columns(kernel: Any, columns: HostArray) -> Any:
+    return take_rows((np.array(kernel) if isinstance(kernel, list) else kernel).T, columns).T

@@ -1,5 +1,6 @@
 """Splitting rows three ways."""
 
+from functools import reduce
 from numbers import Integral, Real
 from typing import Any
 
@@ -27,12 +28,13 @@ def train_val_test_split(
     Parameters
     ----------
     *arrays : arrays, sparse matrices, frames, series or lists
-        All of one length. Each part keeps its input's type and device.
+        All of one length. Each part keeps its input's type and device. Sparse parts are CSR.
     val_size, test_size : float or int, default=0.2
         A share of the rows, or their number. The rest are for training.
-    stratify : array-like of shape (n,), optional
+    stratify : array-like of shape (n,) or (n, columns), optional
         Classes, each of which is split in the same proportions. Where the sizes allow, every class
         is in the training set, and one of three rows or more is in all three sets.
+        With several columns, each combination of values is a class.
     groups : array-like of shape (n,), optional
         Rows of one group, such as a patient, stay in one set. The sizes are then approximate.
     shuffle : bool, default=True
@@ -70,7 +72,10 @@ def train_val_test_split(
     return [take_rows(array, part) for array in arrays for part in parts]
 
 
-def _read_strata(stratify: object) -> Any:
+def _read_strata(stratify: Any) -> Any:
+    if len(shape := getattr(stratify, "shape", ())) == 2 and shape[1] > 1:
+        columns = [_read_strata(getattr(stratify, "iloc", stratify)[:, column]) for column in range(shape[1])]
+        return reduce(lambda a, b: _read_strata(a.astype(np.int64) * len(b) + b), columns)
     classes, codes = encode_on_host(stratify, "stratify")
     if is_continuous(classes):
         raise ValueError("stratify has continuous values. Pass classes, such as the quantile that each value is in.")
@@ -130,7 +135,8 @@ def _assign_by_group(codes: HostArray, sizes: HostArray, rng: np.random.Generato
         order = rng.permutation(len(members))
         ends = np.cumsum(members[order])
         first = int(np.argmin(np.abs(ends[:-2] - sizes[0])))
-        second = first + 1 + int(np.argmin(np.abs(ends[first + 1 : -1] - sizes[:2].sum())))
+        middle = ends[first] + (ends[-1] - ends[first]) * (sizes[1] / sizes[1:].sum())
+        second = first + 1 + int(np.argmin(np.abs(ends[first + 1 : -1] - middle)))
         error = np.abs(np.diff(ends[[first, second, -1]], prepend=0) / sizes - 1).max()
         if error < least_error:
             least_error, assigned[order] = error, np.searchsorted([first, second], np.arange(len(members)))

@@ -20,7 +20,7 @@ def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -
     """Return square counts, over the classes that either side has."""
     counts = cross_tabulate(y_true, y_pred, sample_weight, ("y_true", "y_pred"))
     check_not_empty(counts)
-    true, pred = (_plain(labels) for labels in (counts.firsts, counts.seconds))
+    true, pred = (unboxed(labels) for labels in (counts.firsts, counts.seconds))
     if is_continuous(true) or is_continuous(pred):
         kinds = " and ".join(dict.fromkeys(map(_kind_of, (true, pred))))
         raise ValueError(
@@ -45,9 +45,9 @@ def _is_number(label: object) -> bool:
     return isinstance(label, int | float | np.number | np.bool_)
 
 
-def _plain(labels: HostArray) -> HostArray:
+def unboxed(labels: HostArray) -> HostArray:
     """Numbers that are held as objects count as numbers."""
-    is_boxed = labels.dtype == object and _is_number(labels[0])
+    is_boxed = labels.dtype == object and labels.ndim == 1 and len(labels) and _is_number(labels[0])
     plain: HostArray = as_label_array(labels.tolist(), "labels") if is_boxed else labels
     return plain
 

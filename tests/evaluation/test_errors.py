@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.svm import SVC
 
 from anyclust.evaluation import worst_errors
@@ -33,6 +34,14 @@ def test_errors_come_most_confident_first(model, y, confidence):
     assert list(errors.pairs.values()) == sorted(errors.pairs.values(), reverse=True)
     first = worst_errors(model, frame, y, count=3)
     assert (first.indices.tolist(), first.n_errors, first.pairs) == (wrong[:3], len(wrong), errors.pairs)
+
+
+def test_confidence_is_in_the_predicted_class_even_if_another_is_likelier():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.1).fit(X, CODES == 1)
+    errors = worst_errors(model, X, CODES == 1)
+    shares = model.predict_proba(X[errors.indices])
+    np.testing.assert_allclose(errors.confidence, np.where(errors.predicted, shares[:, 1], shares[:, 0]))
+    assert errors.confidence[-1] < 0.5
 
 
 class Threshold:

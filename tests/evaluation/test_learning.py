@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs, make_circles, make_classification, make_regression
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV, Ridge
 from sklearn.metrics import make_scorer, roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
@@ -50,6 +50,24 @@ def test_the_reading_names_the_fault(estimator, data, scoring, reading):
     assert not hasattr(estimator, "n_features_in_")
 
 
+@pytest.mark.parametrize(("scoring", "refit"), [("f1", True), (["accuracy", "f1"], "f1"), ({"mine": "f1"}, "mine")])
+def test_the_baseline_shares_the_scoring_of_a_search_in_a_pipeline(scoring, refit):
+    search = GridSearchCV(DummyClassifier(), {}, scoring=scoring, refit=refit, cv=2)
+    curve = learning_curve(make_pipeline(StandardScaler(), search), NOISY[0], np.arange(200) < 20, **QUICK)
+    assert curve.baseline == curve.validation_scores.max() == 0
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_placeholder_is_not_taken_for_a_scoring():
+    assert learning_curve(LogisticRegressionCV(Cs=1, cv=2), *CIRCLES, **QUICK).reading == "high bias"
+
+
+def test_numbers_held_as_objects_have_a_baseline():
+    assert learning_curve(
+        Recorder(), np.arange(99)[:, None], (np.arange(99) // 50).astype(object), scoring="f1"
+    ).reading
+
+
 def test_a_target_allows_for_noise():
     X, y = make_blobs(300, centers=[[0, 0], [2, 0]], random_state=0)
     assert learning_curve(LogisticRegression(), X, y, **QUICK).reading == "high bias"
@@ -65,7 +83,7 @@ def test_the_largest_size_is_plain_cross_validation():
     np.testing.assert_allclose(validation[-1], cross_val_score(SVC(), X, y, cv=folds))
     precomputed, linear = (
         learning_curve(SVC(kernel=kernel), data, y, **QUICK)
-        for kernel, data in (("precomputed", X @ X.T), ("linear", X))
+        for kernel, data in (("precomputed", (X @ X.T).tolist()), ("linear", X))
     )
     np.testing.assert_allclose(precomputed.validation_scores, linear.validation_scores)
 
@@ -117,8 +135,10 @@ def test_a_rare_class_is_in_the_smallest_subset_and_groups_stay_apart():
         ({"cv": 201}, "there are 200"),
         ({"target": "high"}, "target must be"),
         ({"scoring": "good"}, "scoring"),
+        ({"scoring": roc_auc_score}, "make_scorer"),
+        ({"cv": iter([])}, "no folds"),
     ],
 )
 def test_bad_input_is_named(options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         learning_curve(SVC(), *CIRCLES, **options)

@@ -84,3 +84,15 @@ def test_sizes_may_be_counts_and_order_may_be_kept():
 def test_bad_input_is_named(arrays, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         train_val_test_split(*arrays, **options)
+
+
+@pytest.mark.parametrize("make", [np.array, pd.DataFrame, pl.DataFrame])
+def test_several_columns_stratify_by_their_combinations(make):
+    kinds = np.arange(120) % 6
+    parts = train_val_test_split(kinds, stratify=make(np.c_[kinds // 3, kinds % 3]), random_state=0)
+    assert [np.bincount(part).tolist() for part in parts] == [[12] * 6, [4] * 6, [4] * 6]
+
+
+def test_what_a_huge_group_leaves_is_shared_in_proportion():
+    groups = np.r_[[0] * 150, 1:51]
+    assert [len(part) for part in train_val_test_split(groups, groups=groups, random_state=0)] == [150, 25, 25]
