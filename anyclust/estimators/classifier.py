@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 
@@ -16,6 +15,8 @@ from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.estimators.base import Estimator
 from anyclust.frames.labels import Encoded, encode_labels
+from anyclust.metrics.classification import unboxed
+from anyclust.metrics.crosstab import is_continuous
 from anyclust.rows import Rows
 
 
@@ -32,7 +33,7 @@ class Classifier(ClassifierMixin, Estimator):
         encoded = encode_labels(y, "y")
         if len(getattr(y, "shape", ())) == 2:
             warn("A column-vector y was passed when a 1d array was expected. Flatten it.", DataConversionWarning)
-        if encoded.classes.dtype.kind == "f" and (encoded.classes != np.round(encoded.classes)).any():
+        if is_continuous(unboxed(encoded.classes)):
             raise ValueError("Unknown label type: y is continuous. Pass classes, as whole numbers or strings.")
         if len(encoded.classes) == 1:
             raise ValueError(f"y holds only 1 class, {encoded.classes.tolist()[0]!r}. At least two are needed.")

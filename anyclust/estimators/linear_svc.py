@@ -1,5 +1,6 @@
 """The linear support vector classifier."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -68,6 +69,8 @@ class LinearSVC(Classifier):
     (['yes'], [2.0])
     """
 
+    _is_absent: HostArray | None = None
+
     def __init__(
         self,
         penalty: str = LinearOptions.penalty,
@@ -105,7 +108,7 @@ class LinearSVC(Classifier):
         with self._fitting(X) as array:
             classes, codes = self._encode(y)
             with open_rows(array, sample_weight, self.device, targets=codes) as rows:
-                fit = fit_linear_machine(rows, classes, options)
+                fit, self._is_absent = fit_linear_machine(rows, classes, options)
         home = home_of(array)
         self.classes_, self.n_iter_, self.coef_ = classes, fit.iterations, deliver(fit.planes[:, :-1].copy(), home)
         self.intercept_ = deliver(fit.planes[:, -1].copy(), home) if options.fit_intercept else 0.0
@@ -129,10 +132,10 @@ class LinearSVC(Classifier):
             return deliver(scores, home_of(X), rows.dtype)
 
     def predict(self, X: Any) -> Array:
-        """Return the class of highest score."""
+        """Return the class of highest score, among those that had any weight."""
         planes = self._planes()
         with self._open_for_use(X) as rows:
-            return self._labels(X, rows, by_planes(planes), len(planes), _winners)
+            return self._labels(X, rows, by_planes(planes), len(planes), partial(_winners, self._is_absent))
 
     def _planes(self) -> HostArray:
         self._require_fit("coef_")
@@ -148,5 +151,7 @@ def _flattened(scores: Array, wide: Space) -> Array:
     return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
-def _winners(scores: Array, wide: Space) -> Array:
+def _winners(is_absent: HostArray | None, scores: Array, wide: Space) -> Array:
+    if is_absent is not None and is_absent.any():
+        scores = scores - wide.put(np.where(is_absent, np.inf, 0))
     return wide.put(scores[:, 0] > 0, "int32") if scores.shape[1] == 1 else wide.xp.argmax(scores, axis=1)

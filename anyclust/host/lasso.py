@@ -5,10 +5,10 @@ from anyclust.host.compiled import sequential
 
 
 @sequential
-def sweep(curvature: HostArray, gradient: HostArray, weights: HostArray, sweeps: int) -> None:
-    """Lower the quadratic plus the sum of |weights|. `gradient` is the quadratic's, and follows the weights."""
+def sweep(curvature: HostArray, gradient: HostArray, weights: HostArray, columns: HostArray, sweeps: int) -> None:
+    """Lower the quadratic plus the sum of |weights| along some columns. `gradient`, the quadratic's, follows."""
     for _ in range(sweeps):
-        for column in range(len(weights)):
+        for column in columns:
             line, bend = curvature[column], curvature[column, column]
             free = weights[column] * bend - gradient[column]
             target = (max(free - 1, 0.0) + min(free + 1, 0.0)) / bend

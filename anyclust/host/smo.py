@@ -134,27 +134,41 @@ def renew(keys: HostArray, previous: HostArray, state: HostArray, size: int) -> 
 
 @sequential
 def solve_pairs(
-    gram: HostArray, starts: HostArray, caps: HostArray, tol: float, limit: int, coefs: HostArray, results: HostArray
+    gram: HostArray,
+    classes: HostArray,
+    starts: HostArray,
+    caps: HostArray,
+    tol: float,
+    limit: int,
+    coefs: HostArray,
+    results: HostArray,
 ) -> None:
-    """Solve each pair of classes, whose rows are in order of class, in at most `limit` steps.
+    """Solve each untried pair of some `classes` in at most `limit` steps. `gram` has only their rows, in order.
 
-    Fill the (classes - 1, rows) `coefs`, and a column of `results` per pair: intercept, steps and gap.
+    Fill the (all classes - 1, rows) `coefs`, and a column of `results` per pair: intercept, steps and gap.
     """
-    pair = 0
-    for a in range(len(starts) - 1):
-        for b in range(a + 1, len(starts) - 1):
+    edges = np.zeros(len(classes) + 1, np.int64)
+    for at, a in enumerate(classes):
+        edges[at + 1] = edges[at] + starts[a + 1] - starts[a]
+    for first, a in enumerate(classes):
+        for second in range(first + 1, len(classes)):
+            b = classes[second]
+            pair = a * (2 * len(coefs) + 1 - a) // 2 + b - a - 1
+            if results[1, pair] < np.inf:
+                continue
             split = starts[a + 1] - starts[a]
             size = split + starts[b + 1] - starts[b]
-            members, state, part = np.empty(size, np.int64), np.zeros((4, size)), np.empty((size, size))
+            members, state, part = np.empty((2, size), np.int64), np.zeros((4, size)), np.empty((size, size))
             for at in range(size):
-                members[at] = starts[a] + at if at < split else starts[b] + at - split
+                members[0, at] = edges[first] + at if at < split else edges[second] + at - split
+                members[1, at] = starts[a] + at if at < split else starts[b] + at - split
                 state[1, at] = 1.0 if at < split else -1.0
-                state[3 if at < split else 2, at] = state[1, at] * caps[members[at]]
+                state[3 if at < split else 2, at] = state[1, at] * caps[members[1, at]]
             for at in range(size):
                 for other in range(size):
-                    part[at, other] = gram[members[at], members[other]]
+                    part[at, other] = gram[members[0, at], members[0, other]]
             results[1, pair] = _descend(part, state[0], state[1], state[2], state[3], tol, limit)
             top, bottom, results[0, pair] = extremes(state)
-            results[2, pair], pair = top - bottom, pair + 1
+            results[2, pair] = top - bottom
             for at in range(size):
-                coefs[b - 1 if at < split else a, members[at]] = state[0, at]
+                coefs[b - 1 if at < split else a, members[1, at]] = state[0, at]

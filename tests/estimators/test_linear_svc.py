@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import anyclust
 from anyclust import LinearSVC
-from anyclust.algorithms.svm import linear, span
+from anyclust.algorithms.svm import linear, penalties, span
 
 KINDS = [{}, {"loss": "hinge"}, {"penalty": "l1"}]
 
@@ -79,6 +79,41 @@ def test_wide_rows_with_an_offset_and_duplicates(monkeypatch, kind, is_spanned):
     data, y = np.r_[data, data[:9]] + 0.5, np.r_[y, y[:9]]
     ours, peer = LinearSVC(**kind).fit(data, y), exact_peer(**kind).fit(data, y)
     assert objective(ours, data, y) == pytest.approx(objective(peer, data, y), rel=2e-4)
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+@pytest.mark.parametrize("most_full_columns", [100, 4096])
+def test_a_timestamp_beside_wide_rows_drowns_nothing(monkeypatch, kind, most_full_columns):
+    monkeypatch.setattr(linear, "_MOST_FULL_COLUMNS", most_full_columns)
+    data, y = classes(30, 120, 2)
+    stamped = np.c_[data, 1.7e9 + 1e8 * np.random.default_rng(1).random(30)]
+    without = objective(exact_peer(**kind).fit(data, y), data, y)
+    assert objective(LinearSVC(**kind).fit(stamped, y), stamped, y) < 1.0002 * without
+
+
+def test_the_l1_penalty_takes_few_solves_on_wide_rows_with_an_offset(monkeypatch):
+    solves, settle = [], penalties._settle
+    monkeypatch.setattr(penalties, "_settle", lambda *args: solves.append(1) or settle(*args))
+    data, y = classes(40, 300, 2)
+    model, signs = LinearSVC(penalty="l1").fit(data + 8, y), 2 * y - 1
+    pull = 2 * (np.maximum(1 - signs * model.decision_function(data + 8), 0) * signs) @ (data + 8)
+    assert_allclose(pull, np.where(model.coef_[0], np.sign(model.coef_[0]), pull.clip(-1, 1)), atol=1e-4)
+    assert len(solves) < 1000
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rows_without_weight_may_hold_anything(kind):
+    data, weights = np.r_[np.full((600, 5), 1e9), X], np.arange(900) >= 600
+    assert_allclose(
+        LinearSVC(**kind).fit(data, np.tile(Y, 3), weights).coef_, LinearSVC(**kind).fit(X, Y).coef_, atol=1e-3
+    )
+
+
+def test_a_class_without_weight_is_never_predicted():
+    data, y = np.arange(40.0)[:, None] % 4, np.arange(40) % 4
+    model = LinearSVC().fit(data, y, y != 2)
+    model.intercept_[2] = 100
+    assert 2 not in model.predict(data)
 
 
 def test_a_start_from_a_sample_leaves_few_steps_and_the_same_optimum():

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import anyclust
 from anyclust import SVC
+from anyclust.algorithms.svm import kernel as kernel_fit
 
 
 def classes(n, d, k, dtype=np.float64):
@@ -131,6 +132,21 @@ def test_a_hopeless_fit_stops_at_a_finite_cap_and_warns():
     assert (model.fit_status_, model.n_iter_.tolist()) == (1, [10_000_000])
 
 
+def test_many_small_classes_are_solved_in_bands(monkeypatch):
+    alone, solve_pair = [], kernel_fit._solve_pair
+    monkeypatch.setattr(kernel_fit, "_solve_pair", lambda *args: alone.append(1) or solve_pair(*args))
+    data, y = classes(1200, 3, 60)
+    y[:100] = 7
+    ours, peer = (make(tol=1e-7, decision_function_shape="ovo").fit(data, y) for make in (SVC, Peer))
+    assert_allclose(ours.decision_function(data[:20]), peer.decision_function(data[:20]), atol=1e-4)
+    assert len(alone) == 59
+
+
+def test_rows_without_weight_may_hold_anything():
+    data, weights = np.r_[np.full((400, 4), 1e9), X], np.arange(600) >= 400
+    assert_allclose(SVC(kernel="linear").fit(data, np.tile(Y, 3), weights).coef_, SVC(kernel="linear").fit(X, Y).coef_)
+
+
 def test_rows_and_classes_without_weight_are_left_out():
     is_kept = (Y != 1) & (np.arange(len(Y)) % 5 > 0)
     model, plain = SVC(gamma=0.3).fit(X, Y, is_kept), SVC(gamma=0.3).fit(X[is_kept], Y[is_kept])
@@ -157,6 +173,7 @@ def test_probabilities_with_a_class_of_one_row_and_one_without_weight():
     assert_allclose(given.predict_proba(rbf_kernel(X)), found, atol=1e-2)
     assert_allclose(found.sum(axis=1), 1)
     assert found[:, 2].max() < 1e-5
+    assert SVC(probability=True, class_weight={2: 0}, random_state=0).fit(X, Y).predict_proba(X)[:, 2].max() < 1e-5
 
 
 def test_a_saved_model_predicts_the_same_strings(tmp_path):
@@ -184,6 +201,7 @@ def spoiled(value):
         ({}, X, Y[1:], "199 labels"),
         ({}, X, 0 * Y, "1 class"),
         ({}, X, Y + 0.5, "continuous"),
+        ({}, X, (Y + 0.5).astype(object), "continuous"),
         ({"kernel": "precomputed"}, X, Y, "square"),
         ({"kernel": lambda a, b: a}, X, Y, "shape"),
         ({"class_weight": {"0": 2}}, X, Y, "class_weight"),

@@ -75,8 +75,14 @@ def frame_kernel(block: Block, name: str, gamma: float, coef0: float, degree: in
 
 
 def typical_row(block: Block) -> Array:
-    sample = block.values[:: -(-block.n // 9), :]
-    return central_point(block.space.wide.put(sample, "float64"))
+    return central_point(block.space.wide.put(some_rows(block, 9), "float64"))
+
+
+def some_rows(block: Block, most: int) -> Array:
+    """Return evenly spaced rows. Those without weight may hold anything, so they are passed over."""
+    if block.weights is None or not len(kept := np.flatnonzero(to_host(block.weights))):
+        return block.values[:: -(-block.n // most), :]
+    return block.space.take(block.values, kept[:: -(-len(kept) // most)])
 
 
 def may_use_float32(block: Block, kernel: Similarity) -> bool:

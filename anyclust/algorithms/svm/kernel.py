@@ -1,8 +1,9 @@
 """Fitting a kernel machine: one two-class problem for each pair of classes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from anyclust.core.similarity import LINEAR, Similarity
 from anyclust.host import smo
 
 _SMALL_ROWS = 1024  # up to which the whole matrix is made at once
+_SMALL_CLASS, _BAND_ROWS = 64, 256  # Pairs of such classes take less time to solve than to set up one by one.
 _SMALL_WORK = 200_000_000  # rows visited in one call to the host, which cannot be interrupted
 _STEPS_PER_ROW, _LEAST_STEPS = 100, 10_000_000
 
@@ -72,7 +74,7 @@ def fit_kernel_machine(block: Block, classes: HostArray, options: KernelOptions)
     fit = fit_rows(block)
     if not options.probability:
         return fit
-    return fit._replace(sigmoids=fit_sigmoids(block, count, decider, check_seed(options.random_state)))
+    return fit._replace(sigmoids=fit_sigmoids(block, weights > 0, decider, check_seed(options.random_state)))
 
 
 def _fit(
@@ -86,8 +88,8 @@ def _fit(
     codes, count = to_host(block.targets), len(weights)
     problem = _pose(block, codes, weights, options)
     progress = _Progress(np.zeros((count - 1, len(problem.order))), np.full((3, math.comb(count, 2)), math.inf))
-    if len(problem.order) <= _SMALL_ROWS:
-        _solve_together(problem, kernel, options.tol, progress)
+    for classes in _small_sets(np.diff(problem.starts)):
+        _solve_together(problem, classes, kernel, options.tol, progress)
     _solve_in_turn(problem, kernel, squares, options, progress)
     is_support = progress.coefs.any(axis=0)
     support, (intercepts, steps, gaps) = problem.order[is_support], progress.results
@@ -112,12 +114,26 @@ def _pose(block: Block, codes: HostArray, weights: HostArray, options: KernelOpt
     return _Problem(block, order, np.concatenate([[0], np.cumsum(sizes)]), options.C * shares[order], limit)
 
 
-def _solve_together(problem: _Problem, kernel: Similarity | None, tol: float, progress: _Progress) -> None:
-    """Give every pair a brief try, in one call. That finishes most small fits."""
-    block, order = problem.block, problem.order
+def _small_sets(sizes: HostArray) -> Iterator[HostArray]:
+    """Yield sets of classes that have few rows in all. Any two small classes meet in one."""
+    if sizes.sum() <= _SMALL_ROWS:
+        yield np.arange(len(sizes))
+    elif len(small := np.flatnonzero(sizes <= _SMALL_CLASS)) > 2:
+        bands = np.split(small, 1 + np.flatnonzero(np.diff(np.cumsum(sizes[small]) // _BAND_ROWS)))
+        yield from map(np.concatenate, combinations(bands, min(2, len(bands))))
+
+
+def _solve_together(
+    problem: _Problem, classes: HostArray, kernel: Similarity | None, tol: float, progress: _Progress
+) -> None:
+    """Give every pair of these classes a brief try, in one call. That finishes most small fits."""
+    block, starts = problem.block, problem.starts
+    rows = np.concatenate([problem.order[starts[code] : starts[code + 1]] for code in classes.tolist()])
+    if not len(rows):
+        return
     matrix = Given(block, np.arange(block.n)) if kernel is None else Computed(block, kernel)
-    limit = min(problem.limit, _SMALL_WORK // (len(order) * len(progress.coefs)))
-    smo.solve_pairs(matrix.square(order), problem.starts, problem.caps, tol, limit, *progress)
+    limit = min(problem.limit, _SMALL_WORK // (len(rows) * (len(classes) - 1)))
+    smo.solve_pairs(matrix.square(rows), classes, starts, problem.caps, tol, limit, *progress)
 
 
 def _solve_in_turn(

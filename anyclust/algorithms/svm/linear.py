@@ -10,6 +10,7 @@ import numpy as np
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
+from anyclust.algorithms.svm.framing import some_rows
 from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
 from anyclust.algorithms.svm.penalties import Lasso, Ridge
@@ -43,30 +44,35 @@ class _Progress:
     weights: HostArray
 
 
-def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -> LinearFit:
-    """Each block's `targets` numbers the `classes`."""
-    table = _costs(rows, classes, options)
+def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -> tuple[LinearFit, HostArray]:
+    """Return the fit, and which classes have no weight. Each block's `targets` numbers the `classes`."""
+    table, is_absent = _costs(rows, classes, options)
     if options.penalty == "l1" and rows.d > _MOST_FULL_COLUMNS:
         raise ValueError(f"penalty='l1' takes at most {_MOST_FULL_COLUMNS} columns, and X has {rows.d}. Use 'l2'.")
     with monitored("LinearSVC", options.verbose, None) as monitor:
-        if options.penalty == "l1" or not is_worth_spanning(rows):
-            return _fit_planes(rows, table, options, monitor)
-        span = Span(rows)
-        fit = _fit_planes(span.rows, table, options, monitor)
-        return fit._replace(planes=span.planes(fit.planes, options.fit_intercept))
+        if options.penalty != "l1" and is_worth_spanning(rows):
+            span = Span(rows)
+            fit = _fit_planes(span.rows, table, options, monitor)
+            if (planes := span.planes(fit.planes, options.fit_intercept)) is not None:
+                return fit._replace(planes=planes), is_absent
+        return _fit_planes(rows, table, options, monitor), is_absent
 
 
-def _costs(rows: Rows, classes: HostArray, options: LinearOptions) -> HostArray:
-    """Return the table of `Newton`. As in liblinear, of several classes the rest have no class weight."""
-    count, weights = len(classes), np.ones(len(classes))
+def _costs(rows: Rows, classes: HostArray, options: LinearOptions) -> tuple[HostArray, HostArray]:
+    """Return the table of `Newton`, and which classes have no weight.
+
+    As in liblinear, of several classes the rest have no class weight.
+    """
+    count = len(classes)
+    weights = totals = np.ones(count)
     if rows.is_weighted or options.class_weight is not None:
         totals = rows.reduce(lambda block: _class_totals(block, count)).amount
         weights = class_weights(options.class_weight, classes, totals)
         require_two_classes(totals * weights)
-    costs = options.C * weights
+    costs, is_absent = options.C * weights, totals * weights == 0
     if count == 2:
-        return np.array([[1], [costs[1]], [costs[0]]])
-    return np.stack([np.arange(count), costs, np.full(count, options.C)])
+        return np.array([[1], [costs[1]], [costs[0]]]), is_absent
+    return np.stack([np.arange(count), costs, np.full(count, options.C)]), is_absent
 
 
 def _class_totals(block: Block, count: int) -> Total:
@@ -100,7 +106,7 @@ def _sample(rows: Rows) -> tuple[Block, bool]:
 
 def _middle(sample: Block) -> HostArray:
     """Return the median of some rows, which one far row cannot move."""
-    some = np.sort(np.asarray(to_host(sample.values[:: -(-sample.n // _MIDDLE_ROWS), :]), np.float64), axis=0)
+    some = np.sort(np.asarray(to_host(some_rows(sample, _MIDDLE_ROWS)), np.float64), axis=0)
     middle: HostArray = some[len(some) // 2].copy()
     return middle
 

@@ -13,7 +13,7 @@ from anyclust.host.lasso import sweep
 
 _MOST_PRODUCTS = 200
 _RESIDUAL_SHARE = 1e-5  # Rougher steps throw rows in and out of the band, and take more passes in all.
-_LASSO_ROUNDS, _LASSO_SWEEPS = 100, 10
+_LASSO_ROUNDS, _LASSO_SWEEPS, _LEAST_ENTERING = 200, 10, 8
 
 
 class Ridge:
@@ -117,12 +117,21 @@ class Lasso(Ridge):
             matrix = np.ascontiguousarray(self.pulled_back(self.pulled_back(centred).T))
             matrix[np.diag_indices_from(matrix)] += 1e-13 * matrix.diagonal() + 1e-12
             for _ in range(_LASSO_ROUNDS):
-                sweep(matrix, gradient, target, _LASSO_SWEEPS)
+                sweep(matrix, gradient, target, _candidates(gradient, target), _LASSO_SWEEPS)
                 while not _settle(matrix, gradient, target):
                     pass
                 if (np.abs(gradient[target == 0]) <= 1 + 1e-9).all():
                     break
         return targets - weights
+
+
+def _candidates(gradient: HostArray, weights: HostArray) -> HostArray:
+    """Return the weights that are not 0, and a few of the steepest others.
+
+    Correlated columns would all enter at once, and then take a solve each to leave again.
+    """
+    steepness, count = np.where(weights == 0, np.abs(gradient), np.inf), np.count_nonzero(weights)
+    return np.argsort(-steepness, stable=True)[: count + max(_LEAST_ENTERING, count // 4)]
 
 
 def _settle(matrix: HostArray, gradient: HostArray, weights: HostArray) -> bool:

@@ -16,9 +16,12 @@ _LEAST_PROBABILITY = 1e-7
 _MOST_STEPS, _LEAST_FALL = 100, 1e-10
 
 
-def fit_sigmoids(block: Block, count: int, fit: Callable[[Block], Decide], rng: np.random.Generator) -> HostArray:
+def fit_sigmoids(
+    block: Block, has_weight: HostArray, fit: Callable[[Block], Decide], rng: np.random.Generator
+) -> HostArray:
     """Return each pair's slope and offset, as (2, pairs), from decision values on rows that were held out."""
-    codes, weights = to_host(block.targets), np.ones(block.n) if block.weights is None else to_host(block.weights)
+    codes, count = to_host(block.targets), len(has_weight)
+    weights = has_weight[codes] * (1.0 if block.weights is None else to_host(block.weights))
     firsts, seconds = pairs_of(count)
     pair_numbers = np.zeros((count, count), np.int64)
     pair_numbers[firsts, seconds] = pair_numbers[seconds, firsts] = np.arange(len(firsts))

@@ -16,6 +16,7 @@ from anyclust.rows import ResidentRows, Rows
 _MOST_ROWS = 4000
 _MOST_FETCHED_CELLS = 1 << 25
 _STRIP_CELLS = 1 << 21
+_MOST_LEANING = 1e-6  # of a row's margin
 
 
 def is_worth_spanning(rows: Rows) -> bool:
@@ -31,8 +32,8 @@ class Span:
         if not np.isfinite(products).all():
             raise explain_non_finite(rows)
         # This gives each row a tiny column of its own, so that dependent rows can be factored.
-        ridge = 1e-14 * (rows.n + 100) * products.diagonal() + 1e-200
-        self._factor = np.linalg.cholesky(products + np.diag(ridge))
+        self._ridge = 1e-14 * (rows.n + 100) * products.diagonal() + 1e-200
+        self._factor = np.linalg.cholesky(products + np.diag(self._ridge))
         values = block.space.wide.put(self._factor[:-1] + self._factor[-1])
         self.rows = ResidentRows(replace(block, values=values, memo=Memo()))
 
@@ -44,9 +45,15 @@ class Span:
             origin = self._origin[columns]
             yield wide.xp.concat([centred(block.values[:, columns], origin), origin[None, :]])
 
-    def planes(self, planes: HostArray, has_intercept: bool) -> HostArray:
-        """Turn planes that were fitted to `rows` into planes over the original columns."""
-        amounts = self._block.space.wide.put(solve_triangular(self._factor, planes[:, :-1].T, trans="T", lower=True).T)
+    def planes(self, planes: HostArray, has_intercept: bool) -> HostArray | None:
+        """Turn planes that were fitted to `rows` into planes over the original columns.
+
+        Return None if they lean on the rows' own columns, as they do where one huge column drowns the others.
+        """
+        amounts = solve_triangular(self._factor, planes[:, :-1].T, trans="T", lower=True).T
+        if np.abs(amounts * self._ridge).max() > _MOST_LEANING:
+            return None
+        amounts = self._block.space.wide.put(amounts)
         normals = np.concatenate([to_host(amounts @ strip) for strip in self._strips()], axis=1)
         at_origin = planes[:, -1] + planes[:, :-1] @ self._factor[-1]
         return np.column_stack([normals, (at_origin - normals @ to_host(self._origin)) * has_intercept])
