@@ -46,7 +46,7 @@ def open_sparse_points(X: Any, Y: Any, metric: object, method: str, **options: A
 
 
 def _checked(X: Any, metric: str, title: str) -> SparseBlock:
-    block = with_sparse_as_block(X if is_sparse(X) else csr_array(_numbers(X, title)))
+    block: SparseBlock = with_sparse_as_block(X if is_sparse(X) else csr_array(_numbers(X, title)))
     if (found := block.first_non_finite()) is not None:
         raise non_finite_error(title, found[0], found[1:])
     if metric == "cosine":  # Rows of squared length 1/2 are 1 - cos apart.

@@ -200,6 +200,14 @@ def test_a_dask_frame_with_an_empty_partition():
     pd.testing.assert_frame_equal(model.cluster_centers_, centres, check_categorical=False)
 
 
+def test_the_best_start_runs_on_until_no_centre_changes():
+    X, phases = np.random.default_rng(0).standard_normal((5000, 3)), []
+    model = KPrototypes(6, random_state=0, callback=lambda progress: phases.append(progress.phase)).fit(X)
+    assert phases[-2:] == ["finish"] * 2
+    assert_allclose(model.cluster_centers_, pd.DataFrame(X).groupby(model.labels_).mean(), atol=1e-12)
+    assert KPrototypes(6, max_iter=3, random_state=0).fit(X).n_iter_ <= 3
+
+
 def test_a_callback_sees_tables_and_can_stop():
     seen = []
     KPrototypes(4, callback=lambda progress: seen.append(progress) or True).fit(mixed_frame())

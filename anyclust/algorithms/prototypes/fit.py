@@ -1,13 +1,14 @@
 """A whole fit of k-modes or k-prototypes, from the caller's table to the result."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from anyclust.algorithms.assignment import label_rows
-from anyclust.algorithms.iterate import Monitor, best_of, monitored
+from anyclust.algorithms.iterate import best_of, monitored
 from anyclust.algorithms.kmeans.lloyd import Clustering, Stopping
 from anyclust.algorithms.prototypes.balance import balanced
 from anyclust.algorithms.prototypes.intake import open_for_fit, plain_blend, point_order
@@ -20,6 +21,10 @@ from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.prototypes import Blend
 from anyclust.frames.mixed import Schema, decode_table
+
+_EXACT = Stopping(0.0)
+# Means creep for dozens of iterations, which is wasted on a run that refinement or another start replaces.
+_ROUGH = Stopping(math.inf, 1e-4)
 
 
 @dataclass(frozen=True)
@@ -54,8 +59,17 @@ def fit_prototypes(
         check_enough_rows(plain_rows.n, "n_clusters", count)
         rows, blend = balanced(plain_rows, plain_blend(schema), options)
         lloyd = PrototypeLloyd(rows, blend=blend)
-
         starts = options.starts(rows.passes_are_dear, len(blend.factors) > 0)
+        stopping = _ROUGH if options.refines and len(blend.factors) else _EXACT
+
+        def observer(phase: str) -> Callable[[int, Clustering], bool]:
+            return lambda iteration, state: monitor.report(
+                PrototypeProgress,
+                phase,
+                iteration,
+                state.squares,
+                lambda: as_table(state.centres, schema, blend.factors),
+            )
 
         def run() -> Clustering:
             method, refines = starts[monitor.start]
@@ -63,9 +77,17 @@ def fit_prototypes(
                 points = rows.space.put(given_points(options.init, count, schema, blend))
             else:
                 points = starting_points(lloyd, method, count, rng)
-            return _converge(lloyd, points, replace(options, refine=refines), rng, monitor, schema)
+            state = lloyd.run(lloyd.start(points), stopping, options.max_iter, observer("lloyd"))
+            seed = rng.integers(2**63)  # drawn either way, so that later starts do not depend on refinement
+            if not refines or monitor.is_stopped:
+                return state
+            refiner = PrototypeRefiner(lloyd, options.max_iter, np.random.default_rng(seed), observer("refine"))
+            return refiner.refine(state, stopping)
 
         best = best_of(len(starts), run, lambda state: state.squares, monitor)
+        if stopping is _ROUGH and not monitor.is_stopped:
+            rest = lloyd.run(best, _EXACT, options.max_iter - len(best.history), observer("finish"))
+            best = rest._replace(history=best.history + rest.history)
         state = _rounded(lloyd, best, schema)
         _check_filled(state, warning)
         labels = deliver(label_rows(rows, state.centres), home_of(X))
@@ -78,31 +100,6 @@ def as_table(points: Array, schema: Schema, factors: HostArray) -> Any:
     values = to_host(points).copy()
     values[:, np.flatnonzero(factors == 0)] = np.nan
     return decode_table(values[:, np.argsort(point_order(schema))], schema)
-
-
-def _converge(
-    lloyd: PrototypeLloyd,
-    points: Array,
-    options: PrototypeOptions,
-    rng: np.random.Generator,
-    monitor: Monitor,
-    schema: Schema,
-) -> Clustering:
-    def observer(phase: str) -> Callable[[int, Clustering], bool]:
-        return lambda iteration, state: monitor.report(
-            PrototypeProgress,
-            phase,
-            iteration,
-            state.squares,
-            lambda: as_table(state.centres, schema, lloyd.blend.factors),
-        )
-
-    state = lloyd.run(lloyd.start(points), Stopping(0.0), options.max_iter, observer("lloyd"))
-    seed = rng.integers(2**63)  # drawn either way, so that later starts do not depend on refinement
-    if not options.refines or monitor.is_stopped:
-        return state
-    refiner = PrototypeRefiner(lloyd, options.max_iter, np.random.default_rng(seed), observer("refine"))
-    return refiner.refine(state, Stopping(0.0))
 
 
 def _rounded(lloyd: PrototypeLloyd, state: Clustering, schema: Schema) -> Clustering:
