@@ -38,11 +38,8 @@ _PARAMETERS = {"minkowski": "p", "gower": "categorical"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 # Left to itself, SciPy would estimate these parameters afresh from each tile.
 _REQUIRED = {"seuclidean": "V", "mahalanobis": "VI"}
-# SciPy measures these.
-_FOREIGN = (
-    *("minkowski", "braycurtis", "canberra", "dice", "jaccard", "jensenshannon"),
-    *("rogerstanimoto", "russellrao", "sokalsneath", "yule", *_REQUIRED),
-)
+_OF_FLAGS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_FOREIGN = ("minkowski", "braycurtis", "canberra", "jensenshannon", *_OF_FLAGS, *_REQUIRED)  # SciPy measures these
 _LARGEST, _SMALLEST = 1e145, 1e-145
 
 Recipe = dict[str, Any]
@@ -202,7 +199,11 @@ def _great_circles(rows: Array, points: Array) -> Array:
 def _foreign(metric: object, params: dict[str, Any], rows: Array, points: Array) -> Array:
     from scipy.spatial.distance import cdist
 
-    distances = cdist(to_host(rows), to_host(points), metric, **params)
-    if not np.isfinite(distances).all():
-        raise ValueError(f"metric={metric!r} gives a distance that is not finite. Drop the rows that cause it.")
-    return space_of(points).put(distances)
+    distances = cdist(
+        *(to_host(side) != 0 if metric in _OF_FLAGS else to_host(side) for side in (rows, points)), metric, **params
+    )
+    if not -tables.SLACK * max(distances.max(), 1) <= distances.min() <= distances.max() < _LARGEST:
+        raise ValueError(
+            f"metric={metric!r} gives a distance that is negative, not finite or so large that it overflows."
+        )
+    return space_of(points).put(np.maximum(distances, 0))

@@ -25,6 +25,11 @@ def test_distances_are_scipys_far_from_the_origin_in_float32(place, metric):
     assert_allclose(found, cdist(X.astype(float), X[:9].astype(float), metric), rtol=1e-6, atol=1e-15)
 
 
+def test_metrics_of_flags_take_any_number_but_0_for_true():
+    X = np.random.default_rng(0).integers(0, 4, (9, 12))
+    assert_allclose(metrics.pairwise_distances(X, metric="dice"), cdist(X > 0, X > 0, "dice"))
+
+
 def test_haversine_minkowski_and_functions():
     X = np.random.default_rng(0).uniform(-1.5, 1.5, (30, 2))
     assert_allclose(metrics.pairwise_distances(X, metric="haversine"), sklearn.metrics.pairwise.haversine_distances(X))

@@ -8,15 +8,16 @@ import numpy as np
 from anyclust.algorithms.distances import Points
 from anyclust.algorithms.hierarchy.centroids import merge_closest, merge_reciprocal
 from anyclust.algorithms.hierarchy.held import (
-    clean_distances,
     merge_all_pairs,
     merge_condensed,
     merge_connected,
     require_matrix,
 )
 from anyclust.algorithms.spanning import Edges, spanning_tree
+from anyclust.algorithms.tables import SLACK
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.config import settings
+from anyclust.core.inputs import check_finite
 from anyclust.host.forest import number_merges
 from anyclust.host.merging import CENTROID, METHODS, WARD
 
@@ -63,7 +64,11 @@ def tree_of_condensed(distances: Array, method: str) -> HostArray:
         )
     require_matrix(count, method)
     cells = np.array(to_host(distances), np.float64)
-    clean_distances(cells, "The condensed distance vector")
+    if not 0 <= cells.min() <= cells.max() < 1e145:
+        check_finite(cells, "The condensed distance vector")
+        if cells.min() < -SLACK * cells.max() or cells.max() >= 1e145:
+            raise ValueError("The condensed distance vector holds negative values, or ones that would overflow.")
+        np.maximum(cells, 0, out=cells)
     return _numbered(merge_condensed(cells, count, method), method)
 
 

@@ -13,7 +13,7 @@ from anyclust.algorithms.distances import Points
 from anyclust.algorithms.spanning import Edges, spanning_tree
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.checks import warn
-from anyclust.core.inputs import as_matrix, check_finite
+from anyclust.core.inputs import as_matrix
 from anyclust.core.memory import require_memory
 from anyclust.host.forest import join_groups
 from anyclust.host.merging import METHODS, WARD, Graph, Matrix, Steps, link_graph, merge_in_graph, merge_in_matrix
@@ -33,15 +33,6 @@ def require_matrix(count: int, method: str) -> None:
     require_memory(HOST, count * (count - 1) // 2, "float64", what=what, mend=mend)
 
 
-def clean_distances(cells: HostArray, title: str) -> None:
-    """Make 0 those that rounding has put below it, since merging compares their bits. Refuse any worse."""
-    if not 0 <= cells.min(initial=0) <= cells.max(initial=0) < 1e145:
-        check_finite(cells, title)
-        if cells.min() < -1e-5 * cells.max() or cells.max() >= 1e145:
-            raise ValueError(f"{title} holds negative values, or ones so large that they overflow.")
-        np.maximum(cells, 0, out=cells)
-
-
 def merge_all_pairs(points: Points, method: str) -> Edges:
     block = points.block
     require_matrix(block.n, method)
@@ -52,8 +43,6 @@ def merge_all_pairs(points: Points, method: str) -> Edges:
         order = cKDTree(to_host(block.exact()), compact_nodes=False).indices
         block = block.take(order)
     cells = condensed(block, metric)
-    if metric.between is not None:
-        clean_distances(cells, "The result of the metric")
     edges = merge_condensed(cells, block.n, method, is_squared=points.name == "euclidean")
     return Edges(order[edges.rows], order[edges.others], edges.costs)
 
