@@ -155,7 +155,7 @@ def test_a_square_matrix_of_distances():
         ([1, 2], {}, "reshape"),
         (None, {}, "2D array"),
         ([1e-200, 3e-200, 2e-200], {"method": "ward"}, "underflow"),
-        ([[1], [2], [4]], {"metric": lambda a, b: -a @ b}, "metric holds negative"),
+        ([[1], [2], [4]], {"metric": lambda a, b: -a @ b}, "distance that is negative"),
         ([1, -2, 3], {}, "negative"),
         ([1, np.inf, 3], {}, "infinity"),
         ([[0], [1]], {"method": "nearest"}, "method must be one of"),
