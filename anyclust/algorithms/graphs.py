@@ -13,7 +13,6 @@ from anyclust.core.block import Block
 from anyclust.core.devices import activated
 from anyclust.core.inputs import as_matrix, as_numbers, as_weights, home_of, non_finite_error
 from anyclust.core.memory import require_memory
-from anyclust.frames.numbers import frame_as_array
 from anyclust.host.ordering import list_cheapest
 
 Sparse: TypeAlias = Any
@@ -77,7 +76,7 @@ def is_partial(X: Any) -> bool:
     """Whether precomputed distances leave some pairs out."""
     if sparse.issparse(X):
         return True
-    matrix = as_numbers(frame_as_array(X), "X")
+    matrix = as_numbers(X, "X")
     with activated(space := space_of(matrix)):
         xp = space.xp
         is_real = xp.isdtype(as_matrix(matrix).dtype, "real floating")

@@ -16,12 +16,25 @@ def in_standard_order(points: Points) -> tuple[HostArray, Block]:
     values = np.ascontiguousarray(to_host(block.values))
     if points.name == "gower":
         values = np.nan_to_num(values, nan=np.inf)
-    order = np.argsort(values[:, 0])
-    settle_ties(values, order)
+    order = _by_value(values)
     if block.d > _MOST_SORTED_COLUMNS:
         # Wide rows are searched by a scan, which is slowest when each row is nearer than the last.
         order = order[np.random.default_rng(0).permutation(block.n)]
     return order, block.take(order)
+
+
+def _by_value(values: HostArray) -> HostArray:
+    order = np.argsort(values[:, 0])
+    settle_ties(values, order)
+    return order
+
+
+def first_equals(block: Block) -> HostArray:
+    """Return, for each row, the first that equals it."""
+    values = np.ascontiguousarray(to_host(block.values))
+    order = _by_value(values)
+    is_first = np.append(True, np.diff(values[order], axis=0).any(axis=1))
+    return restored(order[is_first][np.cumsum(is_first) - 1], order)
 
 
 def restored(results: HostArray, order: HostArray) -> HostArray:

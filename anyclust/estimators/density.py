@@ -1,4 +1,4 @@
-"""What DBSCAN and HDBSCAN share: their input may also be sparse, or leave distances out."""
+"""What DBSCAN and HDBSCAN share: their precomputed distances may leave pairs out."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Graph, densified, is_partial, read_graph
-from anyclust.core.arrays import HOST, Array, HostArray
+from anyclust.algorithms.graphs import Graph, is_partial, read_graph
+from anyclust.algorithms.sources import open_source
+from anyclust.core.arrays import Array, HostArray
 from anyclust.core.checks import check_choice, check_integer
-from anyclust.core.devices import choose_space
 from anyclust.core.inputs import as_numbers
 from anyclust.estimators.measuring import MeasuringEstimator
 from anyclust.frames.numbers import frame_as_array
@@ -32,22 +32,18 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
 
     @contextmanager
     def _fitting_source(self, X: Any, sample_weight: Any = None) -> Iterator[Points | Graph]:
-        if self.metric != "precomputed" or not is_partial(X):
-            with self._fitting_points(densified(X, type(self).__name__), sample_weight) as points:
-                yield points
-            return
-        choose_space(self.device, HOST)
-        graph, noted = read_graph(X, sample_weight), BaseEstimator()
-        validate_data(noted, X, skip_check_array=True)
-        yield graph
+        name, params, noted = type(self).__name__, self._metric_params(), BaseEstimator()
+        with open_source(X, self.metric, name, params, sample_weight, self.device) as source:
+            validate_data(noted, X, skip_check_array=True)
+            yield source
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(noted), _recipe={})
+        self.__dict__.update(vars(noted), _recipe={} if isinstance(source, Graph) else source.recipe)
 
     @contextmanager
     def _later_source(self, X: Any) -> Iterator[Points | Graph]:
         self._require_fit("_recipe")
         if self.metric != "precomputed" or not is_partial(X):
-            with self._later_points(densified(X, type(self).__name__)) as points:
+            with self._later_points(X) as points:
                 yield points
         else:
             validate_data(self, X, reset=False, skip_check_array=True)
@@ -55,7 +51,7 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = self.metric == "precomputed"
         return tags
 
 
@@ -69,5 +65,5 @@ def kept_rows(source: Points | Graph, rows: HostArray) -> HostArray:
 def given_values(X: Any, points: Points) -> Array:
     """Return the caller's own numbers, or for a mixed table their encoding."""
     if points.name in ("haversine", "correlation"):
-        return as_numbers(frame_as_array(densified(X, points.name)), "X")
+        return as_numbers(frame_as_array(X), "X")
     return points.block.values if points.matrix is None else points.matrix

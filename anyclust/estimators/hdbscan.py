@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from anyclust.algorithms.density.centres import centroids, medoids
+from anyclust.algorithms.density.centres import centroids, centroids_on_sphere, medoids
 from anyclust.algorithms.density.reachability import Reach, attach, build_hierarchy
 from anyclust.algorithms.density.selection import SelectionOptions, cut, select
 from anyclust.algorithms.distances import Points
 from anyclust.algorithms.graphs import Graph
 from anyclust.algorithms.ordering import members_of, restored
+from anyclust.algorithms.sources import count_of
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.checks import check_choice, check_flag, check_integer, check_non_negative
 from anyclust.core.devices import deliver
@@ -69,7 +70,8 @@ class HDBSCAN(DensityEstimator):
     linkage_matrix_ : ndarray of shape (n_samples - 1, 4)
         Single linkage by mutual reachability, as `anyclust.linkage` would return it, on the host.
     centroids_, medoids_ : array of shape (n_clusters_, n_features_in_)
-        Set if `store_centers` asks for them. Rows are weighted by `probabilities_`.
+        Set if `store_centers` asks for them. Rows are weighted by `probabilities_`. With ``"haversine"``,
+        the mean is taken on the sphere.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Set if `X` is a data frame whose column names are all strings.
@@ -187,7 +189,7 @@ class HDBSCAN(DensityEstimator):
         return Reach(check_integer("min_samples", min_samples, least=1), alpha, far)
 
     def _check_source(self, source: Points | Graph, min_samples: int) -> None:
-        count = source.cells.shape[0] if isinstance(source, Graph) else source.block.n
+        count = count_of(source)
         if count == 1:
             raise ValueError("n_samples=1 while HDBSCAN requires more than one sample.")
         if min_samples > count:
@@ -201,7 +203,9 @@ class HDBSCAN(DensityEstimator):
         found = {}
         if self.store_centers and isinstance(source, Points):
             values, clusters = to_host(given_values(X, source)), [order[rows] for rows in members_of(labels[order])]
-            if self.store_centers != "medoid":
+            if self.store_centers != "medoid" and source.name == "haversine":
+                found["centroids_"] = centroids_on_sphere(source, clusters, weights)
+            elif self.store_centers != "medoid":
                 found["centroids_"] = centroids(values, clusters, weights)
             if self.store_centers != "centroid":
                 found["medoids_"] = values[medoids(source, clusters, weights)]

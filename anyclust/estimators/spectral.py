@@ -116,10 +116,9 @@ class SpectralClustering(ClusterMixin, Estimator):
         return self
 
     def _as_array(self, X: Any) -> Any:
-        return X if issparse(X) else super()._as_array(X)
+        return X if issparse(X) and self.affinity in PRECOMPUTED else super()._as_array(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
+        tags.input_tags.sparse = tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
         return tags

@@ -92,8 +92,8 @@ def precision_recall(
     ----------
     y_true : array-like of shape (n_samples,)
     y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
-        Probabilities or decision values. With a column for each class, in sorted order, each class is
-        drawn against the rest, unless `pos_label` picks one. Of more than 20, the 5 lowest curves are named.
+        Probabilities or decision values. With a column for each class, named after it or else in sorted order,
+        each class is drawn against the rest, unless `pos_label` picks one. Of more than 20, the 5 lowest are named.
     pos_label : default=None
         The positive class. It may be left out if the classes are 0 and 1, or -1 and 1.
     sample_weight : array-like of shape (n_samples,), default=None
@@ -141,7 +141,11 @@ def _problems(y_true: Any, y_score: Any, pos_label: object) -> list[tuple[object
     if len(classes) != shape[1]:
         raise ValueError(f"y_score has {shape[1]} columns, but y_true has {counted(len(classes), 'class', 'classes')}.")
     wanted = range(len(classes)) if pos_label is None else [positive_class(classes, pos_label)]
-    return [(classes[code], codes, scores[:, code], code) for code in wanted]
+    columns = {name: place for place, name in enumerate(getattr(y_score, "columns", ()))}
+    places = (
+        [columns[name] for name in classes.tolist()] if set(columns) == set(classes.tolist()) else range(len(classes))
+    )
+    return [(classes[code], codes, scores[:, places[code]], code) for code in wanted]
 
 
 def _draw_curve(ax: Axes, curve: _Curve) -> None:

@@ -13,8 +13,11 @@ from matplotlib.ticker import (
     SymmetricalLogLocator,
 )
 
-from anyclust.algorithms.distances import Points, open_points
+from anyclust.algorithms.density.dbscan import radius_of
+from anyclust.algorithms.distances import Points
+from anyclust.algorithms.graphs import Graph
 from anyclust.algorithms.neighbours import search
+from anyclust.algorithms.sources import count_of, open_source
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_enough_rows, check_integer, check_non_negative, check_seed, is_auto
 from anyclust.core.pairs import Cloud
@@ -26,6 +29,7 @@ from anyclust.selection.choice import Choice
 
 _MOST_MARKED = 50
 _DIFFERENCES, _FEWEST_ROWS = 3 * 10**10, 2000  # that `k_distance` takes by default, if no index helps
+_CALLED_WIDTH = 100  # the columns that a distance costs as much as, if no kernel measures it
 
 
 def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
@@ -110,6 +114,7 @@ def k_distance(
     Parameters
     ----------
     X : array-like or data frame of shape (n_samples, n_features)
+        As DBSCAN takes it. The curve stops short of rows that have too few precomputed distances.
     min_samples : int, default=5
         As in DBSCAN, so a row counts as its own first neighbour.
     eps : float, default=None
@@ -119,7 +124,7 @@ def k_distance(
     sample_size : int, "auto" or None, default="auto"
         How many rows to draw. Their neighbours are sought among all rows, so each distance is exact, and the picture
         says if it is a sample. None is all. So is "auto", for up to 3 columns on the CPU kernels, which index them;
-        otherwise it is 3e10 / (n_samples * n_features), and at least 2,000.
+        otherwise it is as many as a few seconds allow, and at least 2,000.
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=0
     ax : matplotlib Axes, default=None
 
@@ -132,19 +137,26 @@ def k_distance(
     """
     count, rng = check_integer("min_samples", min_samples, least=1), check_seed(random_state)
     radius = None if eps is None else check_non_negative("eps", eps)
-    with open_points(X, metric, "k_distance", params=metric_params) as points:
-        check_enough_rows(total := points.block.n, "min_samples", count)
-        cloud, rows = Cloud(points.dense()), _sample(points, sample_size, rng)
-        distances = np.sort(points.distances(search(cloud, cloud, points.cost_metric, count, rows=rows)[1][:, -1]))
-    ax, shares = axes(ax), np.arange(1, len(rows) + 1) / len(rows)
-    ax.plot(shares, distances, color=COLOURS[0], marker=_marker(len(rows)), markersize=4)
+    with open_source(X, metric, "k_distance", metric_params) as source:
+        check_enough_rows(total := count_of(source), "min_samples", count)
+        costs = np.sort(_core_costs(source, count, sample_size, rng))
+    ax, distances, drawn = axes(ax), source.distances(costs), len(costs)
+    ax.plot(np.arange(1, drawn + 1) / drawn, distances, color=COLOURS[0], marker=_marker(drawn), markersize=4)
+    ax.set_xlim(-0.03, 1.03)
     if radius is not None:
-        add_legend(ax, [_mark_radius(ax, radius, distances)], loc="upper left")
+        add_legend(ax, [_mark_radius(ax, radius, float(np.mean(costs <= radius_of(source, radius))))], loc="upper left")
     _spread_out(ax, distances)
     ax.grid(alpha=0.3)
     ax.xaxis.set_major_formatter(PercentFormatter(1.0, decimals=0))
-    label_axes(ax, f"core points{sample_note(len(rows), total)}", f"eps, at min_samples = {count}")
+    label_axes(ax, f"core points{sample_note(drawn, total)}", f"eps, at min_samples = {count}")
     return ax
+
+
+def _core_costs(source: Points | Graph, count: int, sample_size: object, rng: np.random.Generator) -> HostArray:
+    if isinstance(source, Graph):
+        return source.completed().nearest(count)[1][:, -1]
+    cloud = Cloud(source.dense())
+    return search(cloud, cloud, source.cost_metric, count, rows=_sample(source, sample_size, rng))[1][:, -1]
 
 
 def _sample(points: Points, sample_size: object, rng: np.random.Generator) -> HostArray:
@@ -152,14 +164,15 @@ def _sample(points: Points, sample_size: object, rng: np.random.Generator) -> Ho
     if is_auto(sample_size):
         has_kernel = backend_name(block, "pairs", "neighbours") == "cpu" and points.cost_metric.between is None
         is_indexed = has_kernel and block.d <= 3 and points.name not in ("gower", "hamming")
-        sample_size = total if is_indexed else max(_DIFFERENCES // (total * block.d), _FEWEST_ROWS)
+        width = block.d if points.cost_metric.between is None else max(block.d, _CALLED_WIDTH)
+        sample_size = total if is_indexed else max(_DIFFERENCES // (total * width), _FEWEST_ROWS)
     count = total if sample_size is None else check_integer("sample_size", sample_size, least=1)
     return np.arange(total) if count >= total else np.sort(rng.choice(total, count, replace=False))
 
 
-def _mark_radius(ax: Axes, radius: float, distances: HostArray) -> Entry:
+def _mark_radius(ax: Axes, radius: float, share: float) -> Entry:
     line = ax.axhline(radius, color=COLOURS[1], linestyle="--", linewidth=1.2)
-    return line, f"eps = {radius:g}:\n{np.mean(distances <= radius):.1%} core points"
+    return line, f"eps = {radius:g}:\n{share:.1%} core points"
 
 
 def _spread_out(ax: Axes, values: HostArray) -> None:

@@ -29,8 +29,7 @@ class Dots:
         self._rows, self._groups = rows, groups
         # In shares of the picture's width and height.
         self._shares = np.stack([(column - column.min()) / (np.ptp(column) or 1.0) for column in rows.T])
-        sums = [np.bincount(groups.codes + 1, column)[1:] for column in self._shares]
-        self._middles = np.stack(sums, axis=1) / groups.sizes[:, None]
+        self._middles = groups.means(self._shares)
         across, up = np.minimum(self._shares * _GRID, _GRID - 1).astype(np.int16)
         self._squares = across * _GRID + up
         self._crowds = np.bincount(self._squares, minlength=_GRID**2)

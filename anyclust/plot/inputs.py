@@ -4,6 +4,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.inputs import as_numbers
@@ -18,6 +19,11 @@ class Groups(NamedTuple):
     @property
     def noise(self) -> int:
         return len(self.codes) - int(self.sizes.sum())
+
+    def means(self, columns: HostArray) -> HostArray:
+        """Return each cluster's mean of some (d, n) columns."""
+        sums = np.stack([np.bincount(self.codes + 1, column)[1:] for column in columns], axis=1)
+        return np.asarray(sums / self.sizes[:, None])
 
 
 def host_numbers(values: Any, name: str) -> HostArray:
@@ -46,12 +52,17 @@ def groups_of(labels: Any, X: Any, noise: object) -> Groups:
 
 def _labels_from(model: Any, X: Any) -> Any:
     """`labels_` comes second, since nothing says that `X` holds the rows of the fit."""
-    if hasattr(model, "predict"):
+    # A model of distances cannot label the coordinates in which its rows are drawn.
+    is_of_distances = getattr(model, "metric", None) == "precomputed"
+    if hasattr(model, "predict") and not (is_of_distances and np.shape(X)[-1] != fitted(model, "n_features_in_")):
         return model.predict(X)
     return fitted(model, "labels_")
 
 
 def fitted(model: Any, attribute: str) -> Any:
+    """A pipeline stands for its last step."""
+    while isinstance(model, Pipeline):
+        model = model[-1]
     if not hasattr(model, attribute):
         raise ValueError(f"This {type(model).__name__} has no {attribute}. Pass a fitted model that has.")
     return getattr(model, attribute)

@@ -28,6 +28,7 @@ def name_of(label: object) -> str:
     if isinstance(label, np.datetime64):
         return str(np.datetime_as_string(label, unit="auto"))
     name = " ".join((label.decode(errors="replace") if isinstance(label, bytes) else str(label)).splitlines())
+    name = name.replace("\t", " ")  # Fonts have no glyph for a tab.
     return name if len(name) <= _LONGEST else f"{name[: _LONGEST // 2]}…{name[1 - _LONGEST // 2 :]}"
 
 

@@ -16,7 +16,7 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_flag
 from anyclust.plot.canvas import GUIDE, axes, ink, label_axes
 from anyclust.plot.dots import Dots
-from anyclust.plot.inputs import groups_of, host_numbers
+from anyclust.plot.inputs import Groups, groups_of, host_numbers
 from anyclust.plot.lettering import widest
 from anyclust.plot.projection import Plane, plane_of
 
@@ -40,6 +40,7 @@ def clusters(
     X : array-like or data frame of shape (n_samples, n_features)
     labels : array-like of shape (n_samples,), or a fitted model
         A model labels `X`, and adds its centres, or for a mixture the ellipse that holds 95 % of each component.
+        The centres of cosine k-means are directions, so its clusters' means are marked.
     centres : array-like of shape (n_centres, n_features), default=None
         Points to mark, in place of a model's.
     scale : bool, default=False
@@ -63,7 +64,7 @@ def clusters(
     plane, groups = plane_of(X, check_flag("scale", scale)), groups_of(labels, X, noise)
     if len(groups.codes) != len(plane.rows):
         raise ValueError(f"There are {len(groups.codes)} labels, but X has {len(plane.rows)} rows.")
-    marks, spreads = _model_in(plane, labels) if centres is None else (plane.place(centres, "centres"), None)
+    marks, spreads = _model_in(plane, labels, groups) if centres is None else (plane.place(centres, "centres"), None)
     ax = axes(ax, width=5.8 + 0.12 * widest(groups.classes))
     dots, is_on_line = Dots(plane.rows, groups), len(plane.origin) == 1
     dots.draw(ax)
@@ -76,10 +77,12 @@ def clusters(
     return ax
 
 
-def _model_in(plane: Plane, model: Any) -> tuple[HostArray | None, HostArray | None]:
+def _model_in(plane: Plane, model: Any, groups: Groups) -> tuple[HostArray | None, HostArray | None]:
     """Return a model's centres and covariances in the plane, if it has them."""
     if not hasattr(model, "covariance_type"):
         centres = getattr(model, "cluster_centers_", None) if hasattr(model, "fit") else None
+        if centres is not None and getattr(model, "metric", None) == "cosine" and not hasattr(model, "medoid_indices_"):
+            return groups.means(plane.rows.T), None  # Such a centre is a direction, and has no place among the rows.
         return None if centres is None else plane.place(centres, "cluster_centers_"), None
     means, basis = plane.place(model.means_, "means_"), plane.basis
     spreads = from_public(model.covariance_type, host_numbers(model.covariances_, "covariances_"))

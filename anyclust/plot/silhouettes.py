@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from anyclust.algorithms.distances import open_points
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.checks import Seed, check_integer, check_seed
-from anyclust.metrics.silhouette import _silhouettes
+from anyclust.metrics.silhouette import _labelled_points, _silhouettes
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, counted, ink, label_axes, sample_note, set_verdict
 from anyclust.plot.inputs import Groups, groups_of
 from anyclust.plot.lettering import name_ticks, widest
+from anyclust.selection.measures import Measure
 
 _STEPS = 2000  # in the outline of one band
 _ENOUGH = 50  # rows to stand for a cluster
@@ -24,7 +24,7 @@ def silhouette(
     X: Any,
     labels: Any,
     *,
-    metric: Any = "euclidean",
+    metric: Any = None,
     metric_params: dict[str, Any] | None = None,
     noise: object = -1,
     sample_size: int | None = 20_000,
@@ -35,10 +35,10 @@ def silhouette(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (n_samples, n_features)
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
     labels : array-like of shape (n_samples,), or a fitted model
-    metric : str or callable, default="euclidean"
-        Any of `anyclust.metrics.silhouette_samples`.
+    metric : str or callable, default=None
+        Any of `anyclust.metrics.silhouette_samples`. None is the model's own, or else Euclidean.
     metric_params : dict, default=None
     noise : label or None, default=-1
         Rows with this label are in no cluster. They are left out, and the picture counts them.
@@ -60,7 +60,8 @@ def silhouette(
         raise ValueError(f"A silhouette needs at least 2 clusters besides noise, not {len(groups.classes)}.")
     quotas = _quotas(groups.sizes, sample_size)
     chosen = _choose_rows(groups, quotas, check_seed(random_state))
-    with open_points(X, metric, "The silhouette", targets=groups.codes, params=metric_params) as points:
+    metric, params = _metric_of(labels) if metric is None else (metric, {})
+    with _labelled_points(X, groups.codes, metric, None, params | (metric_params or {})) as points:
         values = to_host(_silhouettes(replace(points, block=points.block.take(chosen))))
     bands = np.split(values, np.cumsum(quotas)[:-1])
     mean = float(np.average([band.mean() for band in bands], weights=groups.sizes))
@@ -76,6 +77,13 @@ def silhouette(
     label_axes(ax, f"silhouette{sample}", name + left_out)
     set_verdict(ax, f"mean silhouette {'about ' if sample else ''}{mean:.3f}")
     return ax
+
+
+def _metric_of(labels: Any) -> tuple[Any, dict[str, Any]]:
+    if not hasattr(labels, "get_params") or hasattr(labels, "affinity"):
+        return "euclidean", {}
+    measure = Measure.of(labels)
+    return measure.metric, measure.params
 
 
 def _quotas(sizes: HostArray, sample_size: int | None) -> HostArray:

@@ -12,7 +12,7 @@ from anyclust.core.checks import check_integer, check_non_negative
 from anyclust.estimators.trees import cut_tree
 from anyclust.evaluation.indexing import as_host
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, label_axes
-from anyclust.plot.inputs import fitted, host_names
+from anyclust.plot.inputs import fitted, host_names, host_numbers
 from anyclust.plot.lettering import name_ticks
 
 
@@ -58,7 +58,8 @@ def dendrogram(
     >>> [text.get_text() for text in ax.get_xticklabels()]
     ['d', 'c', '(2)']
     """
-    tree = as_tree(fitted(Z, "linkage_matrix_") if hasattr(Z, "fit") else Z)
+    height = None if height is None else check_non_negative("height", height)
+    tree, ceiling = _finite_tree(fitted(Z, "linkage_matrix_") if hasattr(Z, "fit") else Z, height)
     count = len(tree) + 1
     shown = count if max_leaves is None else min(count, check_integer("max_leaves", max_leaves, least=2))
     top = _lay_out(tree, shown)
@@ -72,8 +73,20 @@ def dendrogram(
     name_ticks(ax.xaxis, names)
     ax.tick_params("x", length=0)
     part = f"top {shown:,} branches of {count:,} rows (sizes in brackets)"
-    label_axes(ax, "row" if shown == count else part, "distance")
+    label_axes(
+        ax, "row" if shown == count else part, "distance" if ceiling is None else "distance (the top is infinite)"
+    )
     return ax
+
+
+def _finite_tree(Z: Any, cut_height: float | None) -> tuple[HostArray, float | None]:
+    """Return the tree, and the height that stands for infinity in it, if the parts of a graph join there."""
+    tree = host_numbers(Z, "Z")
+    if tree.shape[1:] != (4,) or not (is_infinite := tree[:, 2] == np.inf).any():
+        return as_tree(tree), None
+    tree, ceiling = tree.copy(), 1.2 * float(tree[~is_infinite, 2].max(initial=cut_height or 0)) or 1.0
+    tree[is_infinite, 2] = ceiling
+    return as_tree(tree), ceiling
 
 
 def _lay_out(tree: HostArray, shown: int) -> _Top:
@@ -105,7 +118,7 @@ def _cut(tree: HostArray, source: Any, n_clusters: int | None, height: float | N
         # HDBSCAN's clusters are no cut: each has its own height.
         return as_host(source.labels_) if hasattr(source, "distance_threshold") else None
     n_clusters = None if n_clusters is None else check_integer("n_clusters", n_clusters, least=1)
-    cut: HostArray = cut_tree(tree, n_clusters, None if height is None else check_non_negative("height", height))
+    cut: HostArray = cut_tree(tree, n_clusters, height)
     return cut[:, 0]
 
 

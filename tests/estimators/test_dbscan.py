@@ -68,6 +68,17 @@ def test_haversine_crosses_the_date_line():
     assert np.array_equal(model.components_, X[model.core_sample_indices_])
 
 
+def test_rounding_does_not_part_rows_at_exactly_eps():
+    equator = np.radians(np.column_stack([np.zeros(360), np.arange(-180, 180)]))
+    assert not DBSCAN(np.radians(1), min_samples=3, metric="haversine").fit_predict(equator).any()
+    pairs = np.arange(1, 40)[:, None] * (np.eye(39, 40) + np.eye(39, 40, 1))
+    assert not DBSCAN(0.5, min_samples=2, metric="cosine").fit_predict(pairs).any()
+    distances = np.float32([[0, 0.3, 1], [0.3, 0, 1], [1, 1, 0]])
+    for given in (distances, sparse.csr_array(distances)):
+        model = DBSCAN(0.3, min_samples=2, metric="precomputed").fit(given)
+        assert model.labels_.tolist() == model.predict(given).tolist() == [0, 0, -1]
+
+
 def test_order_of_rows_does_not_matter():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 20, (300, 2))
@@ -99,12 +110,13 @@ def test_new_rows_and_no_cores():
     assert (model.labels_.tolist(), model.predict([[1, 2]]).tolist(), model.components_.shape) == ([-1], [-1], (0, 2))
 
 
-@pytest.mark.parametrize("form", ["sparse", "upper", "infinite"])
+@pytest.mark.parametrize("form", ["sparse", "upper", "infinite", "frame"])
 def test_distances_that_are_left_out(form):
     X = np.repeat(blobs(80), [3] * 10 + [1] * 70, axis=0)  # Stored zeros are neighbours.
     distances = cdist(X, X)
     graph = stored(distances, np.triu(distances < 1, 1) if form == "upper" else distances < 1)
-    given = np.where(distances < 1, distances, np.inf) if form == "infinite" else graph
+    given = np.where(distances < 1, distances, np.inf) if form in ("infinite", "frame") else graph
+    given = pd.DataFrame(given) if form == "frame" else given
     model = DBSCAN(0.6, metric="precomputed").fit(given)
     assert_is_dbscan(model.labels_, model.core_sample_indices_, distances, 0.6, 5)
     assert model.components_.shape == (len(model.core_sample_indices_), 100)
@@ -130,7 +142,7 @@ class TestEveryEstimator:
         X = np.round(blobs() * 16) / 16
         expected, frozen = model.fit_predict(X), X.copy()
         frozen.flags.writeable = False
-        forms = [np.asfortranarray(X), X[::-1].copy()[::-1], frozen, X.astype(">f2"), X.tolist(), sparse.csr_matrix(X)]
+        forms = [np.asfortranarray(X), X[::-1].copy()[::-1], frozen, X.astype(">f2"), X.tolist()]
         for form in [*forms, pd.DataFrame(X, columns=["a", "b"]), (X + 20000).astype(np.float32)]:
             assert np.array_equal(model.fit_predict(form), expected)
 
@@ -153,9 +165,9 @@ class TestEveryEstimator:
             else:
                 assert (copy.affinity_matrix_ != model.affinity_matrix_).nnz == 0
 
-    def test_sparse_rows_that_cannot_be_dense(self, model):
-        with pytest.raises(MemoryError, match="precomputed"):
-            model.fit(sparse.csr_array((10**6, 10**7)))
+    def test_sparse_rows_are_refused(self, model):
+        with pytest.raises(TypeError, match="sparse"):
+            model.fit(sparse.csr_array(blobs()))
 
 
 @pytest.mark.parametrize(

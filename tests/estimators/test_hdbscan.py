@@ -133,6 +133,18 @@ def test_equal_rows_leave_the_scores_useful():
     assert not HDBSCAN(allow_single_cluster=True).fit_predict(np.ones((20, 2))).any()
 
 
+def test_rows_of_one_direction_are_equal_rows():
+    X = np.arange(1, 61)[:, None] * np.repeat([[1, 2, 3], [3, 1, 1]], 30, axis=0)
+    model = HDBSCAN(metric="cosine").fit(X)
+    assert model.labels_.tolist() == model.predict(7 * X).tolist() == [0] * 30 + [1] * 30
+
+
+def test_a_centroid_on_the_date_line():
+    places = np.radians([[0, 179], [0, 180], [0, -179], [40, 9], [40, 10], [40, 11]])
+    centroids = HDBSCAN(3, 2, metric="haversine", store_centers="centroid").fit(places).centroids_
+    np.testing.assert_allclose(np.abs(np.degrees(centroids)), [[0, 180], [40, 10]], atol=0.01)
+
+
 def test_a_cut_is_dbscan_without_borders():
     X = blobs()
     labels, model = HDBSCAN(5).fit(X).dbscan_clustering(0.5, 2), DBSCAN(0.5).fit(X)

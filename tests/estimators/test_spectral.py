@@ -114,6 +114,14 @@ def test_order_of_rows_does_not_matter():
     assert np.array_equal(model.fit_predict(X)[order], model.fit_predict(X[order]))
 
 
+def test_equal_rows_share_a_cluster():
+    X = np.random.default_rng(0).permutation(np.repeat(np.arange(8), 6))[:, None]
+    for options in ({"gamma": 0.01}, {"affinity": "nearest_neighbors"}):
+        with pytest.warns(UserWarning, match="distinct"):
+            labels = SpectralClustering(12, random_state=0, **options).fit_predict(X)
+        assert len(set(zip(X[:, 0], labels, strict=True))) == 8
+
+
 def test_a_matrix_that_cannot_fit_is_refused():
     with pytest.raises(MemoryError, match="nearest_neighbors"):
         SpectralClustering().fit(np.arange(1e6)[:, None])

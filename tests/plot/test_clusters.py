@@ -3,10 +3,12 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib.colors import to_hex
+from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_samples
+from sklearn.pipeline import make_pipeline
 
-from anyclust import GaussianMixture, KMeans, metrics, plot
+from anyclust import DBSCAN, GaussianMixture, KMeans, SpectralClustering, metrics, plot
 from anyclust.plot.canvas import COLOURS, NOISE
 
 
@@ -67,6 +69,28 @@ def test_a_model_labels_the_rows_that_it_is_given(ax):
     model = KMeans(3, random_state=0).fit(X)
     plot.clusters(X[::-1], model, ax=ax)
     assert (dots(ax, COLOURS[0]) == in_order(X[model.labels_ == 0])).all()
+
+
+def test_models_that_cannot_label_these_rows_give_their_own_labels(ax):
+    X = blobs(width=2)[0]
+    of_distances = DBSCAN(1.0, metric="precomputed").fit(metrics.pairwise_distances(X))
+    piped = make_pipeline(PCA(), SpectralClustering(3, random_state=0)).fit(X)
+    for model, labels in ((of_distances, of_distances.labels_), (piped, piped[-1].labels_)):
+        ax.clear()
+        assert (dots(plot.clusters(X, model, ax=ax), COLOURS[0]) == in_order(X[labels == 0])).all()
+
+
+def test_a_model_of_directions_is_drawn_and_scored_as_one(ax):
+    X = blobs(width=2)[0]
+    model = KMeans(3, metric="cosine", random_state=0).fit(X)
+    means = [X[model.labels_ == label].mean(axis=0) for label in range(3)]
+    np.testing.assert_allclose(plot.clusters(X, model, ax=ax).lines[-1].get_xydata(), means)
+    mean = metrics.silhouette_score(X, model.labels_, metric="cosine")
+    assert plot.silhouette(sparse.csr_array(X), model, ax=ax).get_title() == f"mean silhouette {mean:.3f}"
+
+
+def test_a_tab_is_a_space(ax, written):
+    assert "a b" in written(plot.clusters([[0, 0]], ["a\tb"], ax=ax))
 
 
 def test_noise_is_grey_unless_it_is_a_class(ax):

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import decomposition, metrics
 from sklearn.tree import DecisionTreeClassifier
@@ -65,6 +66,18 @@ def test_sampled_k_distances_are_exact_and_stated(ax, written):
     plot.k_distance(cdist(X, X), metric="precomputed", sample_size=20, ax=ax)
     assert np.isin(ax.lines[0].get_ydata(), np.sort(cdist(X, X))[:, 4]).sum() == 20
     assert "core points (sample: 20 of 120 rows)" in written(ax)
+
+
+def test_k_distances_of_a_sparse_graph(ax):
+    distances = cdist(X, X)
+    expected = np.sort(np.sort(distances)[:, 4])
+    plot.k_distance(sparse.csr_array(distances * (distances < 1.5)), metric="precomputed", ax=ax)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), np.where(expected < 1.5, expected, np.inf))
+
+
+def test_columns_of_scores_go_by_their_names(ax):
+    plot.precision_recall(list("bab"), pd.DataFrame({"b": [0.9, 0.1, 0.8], "a": [0.1, 0.9, 0.2]}), pos_label="b", ax=ax)
+    assert [1, 1] in ax.lines[0].get_xydata().tolist()
 
 
 def test_the_learning_curve_shows_its_reading(ax, written):

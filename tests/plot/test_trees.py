@@ -58,6 +58,13 @@ def test_hdbscans_tree_is_drawn_without_a_cut(ax):
     assert not ax.lines
 
 
+def test_parts_that_join_at_infinity_are_drawn(ax, written):
+    model = HDBSCAN(2, metric="precomputed").fit(np.where(np.kron(np.eye(2), np.ones((2, 2))), 1 - np.eye(4), np.inf))
+    assert "distance (the top is infinite)" in written(plot.dendrogram(model, height=5, ax=ax))
+    assert np.array(ax.collections[0].get_segments())[..., 1].max() > 5
+    assert model.linkage_matrix_[-1, 2] == np.inf
+
+
 def test_tied_heights_get_colours_but_no_line(ax, written):
     plot.dendrogram(linkage(np.zeros((6, 1))), n_clusters=3, ax=ax)
     assert not ax.lines

@@ -13,6 +13,12 @@ def centroids(values: HostArray, clusters: list[HostArray], weights: HostArray) 
     return np.reshape(means, (len(clusters), values.shape[1]))
 
 
+def centroids_on_sphere(points: Points, clusters: list[HostArray], weights: HostArray) -> HostArray:
+    """Return latitudes and longitudes. A mean of those would be far off across the date line, or round a pole."""
+    x, y, z = centroids(to_host(points.block.values), clusters, weights).T
+    return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+
+
 def medoids(points: Points, clusters: list[HostArray], weights: HostArray) -> HostArray:
     """Return the row of each cluster whose weighted sum of distances to the others is least."""
     chosen, space = np.empty(len(clusters), np.intp), points.block.space

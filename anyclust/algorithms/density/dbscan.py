@@ -1,5 +1,6 @@
 """DBSCAN in memory that does not depend on the radius: no row's whole neighbourhood is ever listed."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from anyclust.algorithms.distances import Points
 from anyclust.algorithms.graphs import Graph
 from anyclust.algorithms.neighbours import search, stored_rows
 from anyclust.algorithms.ordering import in_standard_order, restored
+from anyclust.algorithms.sources import blur_of
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric
@@ -24,18 +26,26 @@ class Clusters(NamedTuple):
     cores: HostArray  # the core rows, in the order that decides ties
 
 
+def radius_of(source: Points | Graph, eps: float) -> float:
+    """Return the greatest cost within `eps`. Rounding must not part two rows that are exactly that far apart."""
+    if source.dtype == "float32" and (isinstance(source, Graph) or source.name == "precomputed") and eps < 1e38:
+        return max(eps, float(np.float32(eps)))
+    blur = blur_of(source)
+    return (math.sqrt(source.cost(eps)) + blur) ** 2 if blur else source.cost(eps)
+
+
 def dbscan(source: Points | Graph, eps: float, min_samples: int) -> Clusters:
-    radius, enough = source.cost(eps), min_samples * (1 - _ROUNDING)
+    radius, enough = radius_of(source, eps), min_samples * (1 - _ROUNDING)
     return _of_graph(source, radius, enough) if isinstance(source, Graph) else _of_points(source, radius, enough)
 
 
 def label_later_rows(source: Points | Graph, cores: HostArray, labels: HostArray, eps: float) -> HostArray:
     """Give each row the label of its nearest core row within `eps`. `cores` are as `Points.kept` returns them."""
     if isinstance(source, Graph):
-        nearest = source.among(cores[:, 0].astype(np.intp)).nearest(1, eps)[0]
+        nearest = source.among(cores[:, 0].astype(np.intp)).nearest(1, radius_of(source, eps))[0]
     elif len(cores):
         queries, others = Cloud(source.dense()), Cloud(stored_rows(source, cores))
-        nearest = search(queries, others, source.cost_metric, radii=source.cost(eps))[0]
+        nearest = search(queries, others, source.cost_metric, radii=radius_of(source, eps))[0]
     else:
         nearest = np.full((source.block.n, 1), -1)
     return _labels_of(nearest, labels)

@@ -13,6 +13,7 @@ from anyclust.algorithms.distances import Points
 from anyclust.algorithms.graphs import Graph
 from anyclust.algorithms.neighbours import search, stored_rows
 from anyclust.algorithms.ordering import in_standard_order
+from anyclust.algorithms.sources import blur_of
 from anyclust.algorithms.spanning import Edges, spanning_tree
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
@@ -65,7 +66,8 @@ def attach(source: Points | Graph, rows: HostArray, cores: HostArray, reach: Rea
             for block, part in ((queries, own), (others, cores))
         )
         found, reached = search(asking, asked, metric)
-    heights, is_fitted = _heights(source, reached[:, 0], own, cores[found[:, 0]], reach), costs[:, 0] == 0
+    heights = _heights(source, reached[:, 0], own, cores[found[:, 0]], reach)
+    is_fitted = costs[:, 0] <= blur_of(source) ** 2
     return Attachment(np.where(is_fitted, nearest[:, 0], found[:, 0]), np.where(is_fitted, 0.0, heights))
 
 
@@ -74,6 +76,7 @@ def _heights(source: Points | Graph, costs: HostArray, own: HostArray, other: Ho
     cores = np.maximum(own, other)
     is_core = costs <= _stretched(source, cores, reach.alpha)
     heights = np.where(is_core, source.distances(cores), source.distances(costs) / reach.alpha)
+    heights[costs <= blur_of(source) ** 2] = 0  # Else rows of one direction would form clusters by their rounding.
     return np.asarray(heights.clip(max=reach.max_distance or math.inf))
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from anyclust.algorithms.distances import open_points
-from anyclust.algorithms.graphs import Sparse, densified
-from anyclust.algorithms.ordering import in_standard_order, members_of, renumbered, restored
+from anyclust.algorithms.graphs import Sparse
+from anyclust.algorithms.ordering import first_equals, in_standard_order, members_of, renumbered, restored
 from anyclust.algorithms.spectral import affinities
 from anyclust.algorithms.spectral.components import components_of, gathered
 from anyclust.algorithms.spectral.embedding import embed
@@ -37,7 +37,7 @@ def fit_spectral(X: Any, device: object, options: SpectralOptions) -> SpectralRe
         with np.errstate(all="ignore"):
             return _cluster(matrix, np.arange(matrix.shape[0]), None, options, rng)
     method, metric = "SpectralClustering", "cosine" if name == "cosine" else "euclidean"
-    with open_points(densified(X, method), metric, method, device=device) as points:
+    with open_points(X, metric, method, device=device) as points:
         _check_rows(points.block.n, options)
         order, block = in_standard_order(points)
         if name == "nearest_neighbors":
@@ -69,7 +69,8 @@ def _cluster(
         # Putting a dense matrix in another order would cost much, and change only the rounding.
         parts = [order[rows] if sparse.issparse(matrix) else np.sort(order[rows]) for rows in members_of(labels)]
         embedding = embed(matrix, parts, options.n_components or wanted, options.tolerance, rng)
-        labels = assign(embedding[order], options, rng)
+        # Some eigenvectors tell equal rows apart, though nothing in the data does.
+        labels = assign(embedding[order if block is None else order[first_equals(block)]], options, rng)
     return SpectralResult(restored(renumbered(labels), order), matrix, count)
 
 
