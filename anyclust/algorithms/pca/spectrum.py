@@ -1,7 +1,6 @@
 """What a solver finds: the axes of the rows' covariance, and the variance along each."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +9,7 @@ from scipy.linalg.lapack import dpstrf
 
 from anyclust.algorithms.scaling import divisors
 from anyclust.core.arrays import HostArray
-from anyclust.core.blas import limited_blas
-from anyclust.core.config import config
+from anyclust.core.blas import serial_blas_if_alone
 from anyclust.core.moments import Factor
 
 # Sums of products resolve a variance that is at least this share of those that went into it:
@@ -91,7 +89,5 @@ def root_of(covariance: HostArray) -> HostArray:
     return root
 
 
-@contextmanager
-def _serial(size: int) -> Iterator[None]:
-    with config(threads=1, backend="portable") if size in _SERIAL_SIZES else nullcontext(), limited_blas():
-        yield
+def _serial(size: int) -> AbstractContextManager[None]:
+    return serial_blas_if_alone() if size in _SERIAL_SIZES else nullcontext()
