@@ -24,7 +24,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
     Parameters
     ----------
     n_components : int, float, "mle" or None, default=None
-        A float between 0 and 1 keeps the fewest components that retain more than that share of the
+        A float between 0 and 1 keeps the fewest components that retain at least that share of the
         variance. ``"mle"`` is Minka's estimate. None keeps min(n_samples, n_features).
     scale : bool, default=False
         Divide each column by its sample standard deviation first, as R's ``prcomp(scale=TRUE)`` does.

@@ -67,8 +67,11 @@ def project(block: Block, origin: Array, matrix: Array, shifts: Array, dtype: st
 
 def _about_the_mean(block: Block, measure: Callable[[HostArray], Moments], real: str) -> Moments:
     """Measure about a median of a few rows, which makes constant columns exact. Seldom is that too far out."""
-    sample = to_host(block.part(slice(0, block.n, -(-block.n // _SAMPLE_ROWS))).exact())
-    median = np.sort(sample, axis=0)[len(sample) // 2]
+    few = block.part(slice(0, block.n, -(-block.n // _SAMPLE_ROWS)))
+    sample = to_host(few.exact())
+    if few.weights is not None:  # A row with no weight may hold anything.
+        sample = sample[to_host(few.weights) > 0]
+    median = np.sort(sample, axis=0)[len(sample) // 2] if len(sample) else np.zeros(block.d)
     about = np.where(np.isfinite(median), median, 0).astype(real).astype(np.float64)
     found = measure(about)
     means = found.means.ravel()

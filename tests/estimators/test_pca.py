@@ -219,3 +219,35 @@ def test_bad_values_are_named(place, solver):
 def test_bad_parameters_and_sizes(options, size, message):
     with pytest.raises(ValueError, match=message):
         PCA(**options).fit(cloud(10, [3, 2, 1]) * size)
+
+
+@pytest.mark.parametrize("solver", SOLVERS[:3])
+def test_a_share_that_is_met_exactly_is_enough(solver):
+    X = np.vstack([np.eye(4), -np.eye(4)]) * 0.1 + 0.3
+    assert [PCA(share, svd_solver=solver).fit(X).n_components_ for share in (0.25, 0.5, 0.75)] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("solver", SOLVERS[:4])
+def test_one_huge_row_in_float32_leaves_the_other_components(solver):
+    X = cloud(200, [5, 4, 3, 2, 1], np.float32)
+    X[0] = 99_999_999
+    assert_allclose(PCA(4, svd_solver=solver).fit(X).explained_variance_, true_variances(X)[:4], rtol=1e-5)
+
+
+def test_the_randomised_solver_finds_variances_far_below_the_first():
+    steep, model = cloud(200, [1e9, 1e4, 2, 1] + [0.01] * 40), PCA(4, svd_solver="randomized", random_state=0)
+    assert_allclose(model.fit(steep).explained_variance_, true_variances(steep)[:4], rtol=1e-5)
+    assert_allclose(model.components_ @ model.components_.T, np.eye(4), atol=1e-12)
+    flat = cloud(200, [3, 2] + [0] * 40)
+    assert_allclose(model.fit(flat).explained_variance_, [*true_variances(flat)[:2], 0, 0])
+    assert model.svd_solver_ == "randomized"
+    nanoseconds = cloud(200, [5, 4, 3, 2, 1]) * [1e16, 1, 1, 1, 1]
+    assert_allclose(model.fit(nanoseconds).explained_variance_, true_variances(nanoseconds)[:4])
+
+
+@pytest.mark.parametrize("solver", SOLVERS[1:4])
+def test_rows_with_no_weight_may_hold_huge_values(place, solver):
+    X, is_known = cloud(500, [3, 2, 1]), np.arange(500) % 4 == 3
+    X[~is_known] = 1e30
+    model = PCA(2, svd_solver=solver).fit(place.put(X), sample_weight=is_known)
+    assert_allclose(place.get(model.explained_variance_), true_variances(X[is_known])[:2])

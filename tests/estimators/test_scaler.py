@@ -108,3 +108,13 @@ def test_statistics_can_be_set_by_hand():
     model = StandardScaler()
     model.mean_, model.scale_ = [1, 2], [2, 4]
     assert_array_equal(model.transform([[3, 10]]), [[1, 2]])
+
+
+def test_reordered_columns_are_not_returned_to_the_wrong_units():
+    frame = pd.DataFrame({"a": [0.0, 2], "b": [10.0, 30]})
+    model = StandardScaler().set_output(transform="pandas")
+    scaled = model.fit_transform(frame)
+    for sound in (scaled, scaled.add_prefix("z_"), scaled.to_numpy()):
+        assert_allclose(model.inverse_transform(sound), frame)
+    with pytest.raises(ValueError, match="same order"):
+        model.inverse_transform(scaled[["b", "a"]])

@@ -17,6 +17,7 @@ from anyclust.primitives import moments as primitives
 from anyclust.rows import Rows
 
 _LEAST_FLOAT32_WIDTH, _LEAST_FLOAT32_WORK = 33, 1e8  # below either, float64 products cost next to nothing more
+_ENOUGH = {"float64": RESOLVED["float64"], "float32": 1e-11}  # of float64 products, for results of each type
 _COPIES = ["float64"] * 5  # of a matrix, while it is decomposed
 
 
@@ -28,14 +29,13 @@ def by_covariance(rows: Rows, options: PCAOptions) -> Spectrum:
         found = rows.reduce(partial(primitives.moments, real="float32"))
         if suits_float32(found.covariances[0].diagonal()):
             spectrum, count = _decomposed(found, rows, options)
-            if _resolves(spectrum, count, "float32"):
+            if _resolves(spectrum, count, RESOLVED["float32"]):
                 return spectrum
     found = rows.reduce(primitives.moments)
     if not np.isfinite(found.covariances).all():
         raise explain_non_finite(rows)
     spectrum, count = _decomposed(found, rows, options)
-    # Products in float64 already hold all that float32 rows can tell.
-    if rows.dtype == "float32" or _resolves(spectrum, count, "float64"):
+    if _resolves(spectrum, count, _ENOUGH[rows.dtype]):
         return spectrum
     if not spectrum.is_complete:
         spectrum = _decomposed(found, rows, replace(options, n_components=None))[0]
@@ -52,14 +52,14 @@ def _decomposed(found: Moments, rows: Rows, options: PCAOptions) -> tuple[Spectr
     varying = columns.variances[columns.variances > 0]
     count = min(options.count_among(variances, rows.n), len(varying))
     # eigh errs by a share of the largest variance, which would swamp columns in much smaller units.
-    floor = variances[0] * (RESOLVED["float64"] if rows.dtype == "float64" else 1e-11)
+    floor = variances[0] * _ENOUGH[rows.dtype]
     if count and variances[count - 1] < floor and varying.min() < 1e-2 * varying.max():
         return _of_root(columns, root_of(covariance), rows.space), count
     return Spectrum(columns, variances, axes, len(axes) == rows.d, covariance), count
 
 
-def _resolves(spectrum: Spectrum, count: int, real: str) -> bool:
-    return bool((spectrum.variances[:count] >= RESOLVED[real] * spectrum.contributions(count)).all())
+def _resolves(spectrum: Spectrum, count: int, share: float) -> bool:
+    return bool((spectrum.variances[:count] >= share * spectrum.contributions(count)).all())
 
 
 def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
@@ -68,7 +68,7 @@ def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
     turn = put(columns.mean), put((rough.axes / columns.scales).T), put(np.zeros(rows.d))
 
     def turned(tile: Block) -> Moments:
-        values: Array = primitives.project(tile, *turn, "float64")[0]
+        values: Array = primitives.project(Block(tile.exact()), *turn, "float64")[0]
         return primitives.moments(Block(values, tile.weights))
 
     def measure(block: Block) -> Moments:

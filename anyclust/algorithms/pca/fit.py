@@ -15,7 +15,6 @@ from anyclust.core.statistics import Total
 from anyclust.rows import Rows
 
 _TRIVIAL_WORK = 2e9  # multiplications
-_LEAST_ITERATED_SHARE = 1e-9  # of the first variance
 _SIGN_TIES = {"float32": 1e-4, "float64": 1e-8}
 _LIMITS = {name: np.finfo(name) for name in _SIGN_TIES}
 
@@ -51,8 +50,7 @@ def fit_pca(rows: Rows, options: PCAOptions) -> PCAResult:
         solver = "randomized" if count and _is_iteration_quicker(rows, count, options) else exact
     if solver == "randomized" and count:
         spectrum = by_iteration(rows, count, options)
-        if options.svd_solver != solver and spectrum.variances[-1] < _LEAST_ITERATED_SHARE * spectrum.variances[0]:
-            solver, spectrum = exact, None
+        solver = exact if spectrum is None else solver
     if spectrum is None:
         is_full = solver == "full"
         spectrum = (

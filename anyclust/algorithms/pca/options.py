@@ -19,6 +19,7 @@ from anyclust.core.checks import (
 
 _TRUNCATED = ("randomized", "arpack")
 _NEGLIGIBLE = 1e-15  # of the first variance
+_SHARE_ROUNDING = 1e-14  # A share that is met exactly must count as met on every solver.
 
 
 @dataclass
@@ -72,7 +73,7 @@ class PCAOptions:
         if isinstance(wanted, str):
             return _likeliest_count(variances / variances[0], n)
         running = np.cumsum(variances / variances.sum())
-        return min(int(np.searchsorted(running, wanted, side="right")) + 1, most)
+        return min(int(np.searchsorted(running, wanted - _SHARE_ROUNDING)) + 1, most)
 
 
 def _check_components(wanted: object) -> int | float | str | None:

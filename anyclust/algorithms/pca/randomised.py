@@ -17,7 +17,8 @@ from anyclust.core.statistics import Total
 from anyclust.primitives import moments as primitives
 from anyclust.rows import Rows
 
-_LEAST_FLOAT32_SHARE = 1e-4  # of the first variance
+_LEAST_SHARES = {"float32": 1e-4, "float64": 1e-9}  # of its first variance, that one iteration resolves
+_FAINTEST = 1e-24  # of the first variance of all: less cannot be told from nothing
 # A residual is small enough at these shares of its own variance, or of the first.
 _TOLERANCES = {"float32": (1e-5, 1e-6), "float64": (1e-11, 1e-14)}
 
@@ -31,26 +32,39 @@ def pass_limit(options: PCAOptions, count: int, most: int) -> int:
     return 7 if count < 0.1 * most else 5
 
 
-def by_iteration(rows: Rows, count: int, options: PCAOptions) -> Spectrum:
+def by_iteration(rows: Rows, count: int, options: PCAOptions) -> Spectrum | None:
+    """Return None if columns in far smaller units than the others hold components that were asked for."""
     found, rng = measure_columns(rows), check_seed(options.random_state)
     variances = found.covariances[:, 0]
     columns = Columns.of(found.weights[0], found.means[:, 0], variances, options.scale)
+    nothing = Spectrum(columns, np.empty(0), np.empty((0, rows.d)), is_complete=False)
     if rows.dtype == "float32" and not rows.is_weighted and suits_float32(variances):
-        spectrum = _iterated(rows, columns, count, "float32", options, rng)
-        if spectrum.variances[-1] >= _LEAST_FLOAT32_SHARE * spectrum.variances[0]:
+        spectrum = _iterated(rows, nothing, count, "float32", options, rng)
+        if spectrum.variances[-1] >= _LEAST_SHARES["float32"] * spectrum.variances[0]:
             return spectrum
-    return _iterated(rows, columns, count, "float64", options, rng)
+    spectrum = nothing
+    while missing := count - len(spectrum.axes):
+        # Variances that rounding has swamped are sought again, at right angles to the larger ones.
+        more = _iterated(rows, spectrum, missing, "float64", options, rng)
+        is_kept = more.variances >= _LEAST_SHARES["float64"] * more.variances[0]
+        variances, axes = np.append(spectrum.variances, more.variances[is_kept]), [spectrum.axes, more.axes[is_kept]]
+        spectrum = spectrum._replace(variances=variances, axes=np.vstack(axes))
+    is_lost = (columns.variances > 0) & (columns.variances < _FAINTEST * variances[0] / _LEAST_SHARES["float64"])
+    return None if variances[-1] == 0 and is_lost.any() else spectrum
 
 
 def _iterated(
-    rows: Rows, columns: Columns, count: int, real: str, options: PCAOptions, rng: np.random.Generator
+    rows: Rows, known: Spectrum, count: int, real: str, options: PCAOptions, rng: np.random.Generator
 ) -> Spectrum:
-    apply, (own, first) = _covariance_of(rows, columns, real), _TOLERANCES[real]
+    """Return the `count` components that follow those `known`."""
+    apply, (own, first) = _covariance_of(rows, known.columns, real), _TOLERANCES[real]
+    room, floor = rows.d - len(known.axes), _FAINTEST * known.variances.max(initial=0)
     basis = images = np.empty((0, rows.d))
     fresh, reduced = rng.standard_normal((count + options.n_oversamples, rows.d)), np.empty((0, 0))
     for _ in range(pass_limit(options, count, min(rows.n, rows.d))):
-        block = _orthonormal(fresh[: rows.d - len(basis)], basis, rng)
+        block = _orthonormal(fresh[: room - len(basis)], np.vstack([known.axes, basis]), rng)
         fresh = apply(block)
+        fresh -= fresh @ known.axes.T @ known.axes
         basis, images = np.vstack([basis, block]), np.vstack([images, fresh])
         # Only the lower triangle is read.
         reduced = np.vstack([np.pad(reduced, [(0, 0), (0, len(block))]), fresh @ basis.T])
@@ -58,10 +72,9 @@ def _iterated(
         axes = mixes @ basis
         residuals = (mixes @ images - variances[:, None] * axes) / (variances[0] or 1)
         allowed = max(options.tol, own) * variances / (variances[0] or 1) + first
-        if len(basis) == rows.d or (squared_lengths(residuals) <= allowed * allowed).all():
+        if len(basis) == room or variances[0] < floor or (squared_lengths(residuals) <= allowed * allowed).all():
             break
-    # What is lost in the rounding of the first variance cannot be told from nothing.
-    return Spectrum(columns, np.where(variances > 1e-15 * variances[0], variances, 0), axes, is_complete=False)
+    return known._replace(variances=np.where(variances > floor, variances, 0), axes=axes)
 
 
 def _covariance_of(rows: Rows, columns: Columns, real: str) -> Callable[[HostArray], HostArray]:
