@@ -13,7 +13,7 @@ from anyclust.algorithms import seeding
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.kmeans.fit import centres_for
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
-from anyclust.algorithms.sampling import Chosen, draw_by_distance
+from anyclust.algorithms.sampling import Chosen, draw_by_distance, weight_and_count
 from anyclust.core.arrays import Array, to_host
 from anyclust.core.block import Block, Memo
 from anyclust.core.checks import Seed, check_enough_rows, check_flag, check_integer, check_non_negative, check_seed
@@ -94,7 +94,7 @@ def distortion_of(rows: Rows, codebook: Codebook) -> float:
     (squares,) = rows.space.read(rows.reduce(codebook.squared_error).amount)
     if not math.isfinite(squares):
         raise explain_non_finite(rows)
-    return squares / _total_weight(rows)
+    return squares / weight_and_count(rows)[0]
 
 
 def fit_codebook(rows: Rows, options: QuantizerOptions) -> tuple[Codebook, float, int]:
@@ -103,18 +103,15 @@ def fit_codebook(rows: Rows, options: QuantizerOptions) -> tuple[Codebook, float
     if options.n_subspaces > rows.d:
         raise ValueError(f"n_subspaces={options.n_subspaces} is more than n_features={rows.d}. Ask for fewer.")
     edges = [position * rows.d // options.n_subspaces for position in range(options.n_subspaces + 1)]
-    rng, fits = check_seed(options.random_state), []
-    for start, stop in pairwise(edges):
-        try:
-            fits.append(_fit_subspace(rows.view(partial(_subspace, start=start, stop=stop, packs=True)), options, rng))
-        except ValueError as error:
-            if "contains" in str(error):  # It names a bad cell, but counts columns from the subspace's first.
-                raise explain_non_finite(rows) from None
-            raise
+    rng = check_seed(options.random_state)
+    # One pass over whole rows finds a bad cell at once, and by its column in them.
+    distortion_of(rows, Codebook(rows.space.full((1, rows.d), 0.0), [0, rows.d]))
+    views = (rows.view(partial(_subspace, start=start, stop=stop, packs=True)) for start, stop in pairwise(edges))
+    fits = [_fit_subspace(view, options, rng) for view in views]
     points, squares = rows.space.xp.concat([fit.centres for fit in fits], axis=1), sum(fit.squares for fit in fits)
     if squares < 1e-290:  # Any codes would seem perfect.
         check_magnitude(points, "X", rows.dtype)
-    return Codebook(points, edges), squares / _total_weight(rows), max(len(fit.history) for fit in fits)
+    return Codebook(points, edges), squares / weight_and_count(rows)[0], max(len(fit.history) for fit in fits)
 
 
 def _subspace(block: Block, start: int, stop: int, packs: bool = False) -> Block:
@@ -157,9 +154,3 @@ def _seeds(rows: Rows, count: int, rng: np.random.Generator) -> Array:
 def _distinct(rows: Rows, points: Array) -> Array:
     firsts = to_host(primitives.labels(Block(points), points))
     return rows.space.take(points, np.flatnonzero(firsts == np.arange(len(firsts))))
-
-
-def _total_weight(rows: Rows) -> float:
-    if not rows.is_weighted:
-        return rows.n
-    return rows.space.read(rows.reduce(lambda block: Total(block.space.wide.xp.sum(block.weights))).amount)[0]

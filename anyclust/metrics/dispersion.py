@@ -10,11 +10,11 @@ from anyclust import primitives
 from anyclust.algorithms.assignment import inertia_of
 from anyclust.algorithms.dispersion import Spread, spread_of, sums_about
 from anyclust.algorithms.geometry import geometry_of
+from anyclust.algorithms.sampling import weight_and_count
 from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.inputs import as_points, check_magnitude
 from anyclust.core.sparse import with_sparse_as_block
-from anyclust.core.statistics import Total
 from anyclust.core.tiling import tiles
 from anyclust.frames.labels import Encoded, encode_labels
 from anyclust.frames.numbers import frame_as_array
@@ -65,19 +65,13 @@ def distortion(
             return spread.squares(geometry) * geometry.loss_per_square / float(spread.weights.sum())
         points = geometry.points(as_points(frame_as_array(centres), "centres", rows.d, rows.space), "centres")
         if encoded is None:
-            return inertia_of(rows, points, geometry) / _total_weight(rows)
+            return inertia_of(rows, points, geometry) / weight_and_count(rows)[0]
         sums = sums_about(rows, to_host(points)[_as_indices(encoded, points.shape[0])])
         return float(sums.scatter.sum() * geometry.loss_per_square / sums.weights.sum())
 
 
 def _readable(X: Any) -> Any:
     return with_sparse_as_block(frame_as_array(X))
-
-
-def _total_weight(rows: Rows) -> float:
-    if not rows.is_weighted:
-        return rows.n
-    return rows.space.read(rows.reduce(lambda block: Total(block.space.wide.xp.sum(block.weights))).amount)[0]
 
 
 def _as_indices(encoded: Encoded, count: int) -> HostArray:
