@@ -70,7 +70,9 @@ def _read_contingency(contingency: Any) -> Counts:
     if not np.all((amounts > 0) & np.isfinite(amounts)):
         raise ValueError("contingency must hold finite counts of 0 or more.")
     (firsts, rows), (seconds, columns) = (np.unique(cells, return_inverse=True) for cells in (rows, columns))
-    return Counts(firsts, seconds, rows, columns, amounts.astype(np.float64))
+    # Products of tiny or huge weights would leave the range of floats. A power of two changes no digit.
+    amounts = amounts.astype(np.float64)
+    return Counts(firsts, seconds, rows, columns, np.ldexp(amounts, -np.frexp(amounts.max(initial=0))[1]))
 
 
 def mutual_info_score(labels_true: object, labels_pred: object, *, contingency: object = None) -> float:

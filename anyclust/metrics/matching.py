@@ -1,7 +1,10 @@
 """Renaming the clusters of one labelling after those of another."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import count, islice
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -56,14 +59,24 @@ def _with_spares(labels: HostArray, wanted: int) -> HostArray:
     spare = wanted - len(labels)
     if spare <= 0:
         return labels
-    if labels.dtype.kind in "biuf":
-        # The smallest labels serve where nothing fits after the largest.
-        start = int(labels[-1]) + 1 if int(labels[-1]) + spare < 2**53 else 0
-        taken, dtype = set(labels.tolist()), labels.dtype if labels.itemsize >= 8 else np.result_type(labels, np.int64)
-        return np.concatenate([labels, np.fromiter((new for new in count(start) if new not in taken), dtype, spare)])
+    if labels.dtype.kind in "mM":
+        return np.concatenate([labels, labels[-1] + np.arange(1, spare + 1).astype(np.diff(labels).dtype)])
     taken = set(labels.tolist())
-    fresh = islice((name for name in map("unmatched {}".format, count(1)) if name not in taken), spare)
-    return np.concatenate([labels, np.array(list(fresh), str if labels.dtype.kind == "U" else object)])
+    fresh = list(islice((name for name in _names_after(labels[-1], spare) if name not in taken), spare))
+    if labels.dtype.kind in "biuf":
+        dtype = labels.dtype if labels.itemsize >= 8 else np.result_type(labels, np.int64)
+    else:
+        dtype = np.dtype(labels.dtype.kind if labels.dtype.kind in "US" else object)
+    return np.concatenate([labels, np.array(fresh, dtype)])
+
+
+def _names_after(last: Any, spare: int) -> Iterator[Any]:
+    """New labels are of the same kind as the old, so that the result can be sorted and scored."""
+    if isinstance(last, Real | np.bool_):
+        # The smallest labels serve where nothing fits after the largest, and none may pass for noise.
+        return count(int(last) + 1 if -1 <= int(last) < 2**53 - spare else 0)
+    names = map("unmatched {}".format, count(1))
+    return map(str.encode, names) if isinstance(last, bytes) else names
 
 
 def _partners(counts: Counts) -> HostArray:

@@ -168,3 +168,22 @@ def test_bad_input_is_named(call, message):
 def test_continuous_labels_draw_a_warning():
     with pytest.warns(UserWarning, match="labels_pred has continuous values"):
         metrics.adjusted_rand_score([0, 1], [0.1, 0.7])
+
+
+@pytest.mark.parametrize("kind", [object, "S1", "datetime64[ns]", "timedelta64[s]", bool])
+def test_matched_labels_can_be_scored_whatever_their_kind(kind):
+    true, pred = np.array([0, 0, 1, 1]).astype(kind), [0, 1, 2, 2]
+    matched = metrics.match_labels(true, pred)
+    assert metrics.rand_score(matched, pred) == 1
+    assert (matched == true).sum() == 3
+
+
+def test_a_spare_cluster_is_never_called_noise():
+    assert metrics.match_labels([-3, -3, -3, -2], [0, 0, 1, 2]).tolist() == [-3, -3, 0, -2]
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_the_scale_of_a_contingency_table_does_not_matter(size):
+    table = np.array([[1, 2], [3, 1]])
+    expected = peer.mutual_info_score(None, None, contingency=table)
+    assert metrics.mutual_info_score(None, None, contingency=table * size) == pytest.approx(expected, rel=1e-12)
