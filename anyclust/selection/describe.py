@@ -27,6 +27,7 @@ class _Table(NamedTuple):
     number_columns: HostArray
     codes: dict[int, HostArray]  # of each column of categories
     schema: Schema | None
+    names: list[Any] | None
 
 
 class _Contrast(NamedTuple):
@@ -89,7 +90,7 @@ def describe(
     joined = _Contrast(*(np.concatenate(parts, axis=-1) for parts in zip(*contrasts, strict=True)))
     clusters = []
     for group, (label, size) in enumerate(zip(classes.tolist(), sizes.tolist(), strict=True)):
-        traits, is_noise = list(_traits(joined, group, most, table.schema)), label == _NOISE
+        traits, is_noise = list(_traits(joined, group, most, table)), label == _NOISE
         clusters.append(
             Cluster(label, size, size / len(groups), traits, central[group][: limit * (not is_noise)], is_noise)
         )
@@ -98,12 +99,13 @@ def describe(
 
 def _read(X: Any, categorical: Any) -> _Table:
     """An array of numbers is left as it is, wherever it is stored."""
-    is_frame = nw.dependencies.is_into_dataframe(X) and not isinstance(X, np.ndarray)
+    is_frame = nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_polars_lazyframe(X)
     has_cells = isinstance(X, list | tuple | np.ma.MaskedArray) or (
         isinstance(X, np.ndarray) and X.dtype.kind not in "iuf"
     )
     if categorical is None and not is_frame and not has_cells:
-        return _Table(with_sparse_as_block(X), np.arange(X.shape[-1] if getattr(X, "shape", ()) else 0), {}, None)
+        shape, names = getattr(X, "shape", ()), list(getattr(X, "columns", ()))  # A Dask frame has names.
+        return _Table(with_sparse_as_block(X), np.arange(shape[1] if len(shape) == 2 else 0), {}, None, names)
     values, schema = read_table(X, categorical)
     space, is_category = space_of(values), schema["is_categorical"]
     columns = np.flatnonzero(~is_category)
@@ -111,7 +113,7 @@ def _read(X: Any, categorical: Any) -> _Table:
         codes = {int(j): to_host(values[:, int(j)]).astype(np.intp) for j in np.flatnonzero(is_category)}
         if codes:
             values = space.take(values.T, columns).T if columns.size else space.full((values.shape[0], 1), 0.0)
-    return _Table(values, columns, codes, schema)
+    return _Table(values, columns, codes, schema, schema["names"])
 
 
 def _effects(inside: HostArray, outside: HostArray, variances: HostArray) -> HostArray:
@@ -146,17 +148,19 @@ def _of_categories(column: int, cells: HostArray, groups: HostArray, sizes: Host
     owners, categories = np.divmod(pairs, len(totals))
     counts = np.bincount(places[: len(cells)], minlength=len(pairs))
     inside, outside, effects = _of_shares(counts, totals[categories], sizes[owners], len(cells))
+    effects[(totals[categories] == 1) & (inside < 1)] = 0  # An ID or a name says nothing of a cluster.
     order = np.lexsort((-np.maximum(effects, -_ABSENCE_DISCOUNT * effects), owners))
     best = order[np.searchsorted(owners, np.arange(len(sizes)))][:, None]
     contrast = _Contrast(np.array([column]), inside[best], outside[best], effects[best], categories[best])
     return contrast, inside[places[: len(cells)]]
 
 
-def _traits(contrast: _Contrast, group: int, most: int, schema: Schema | None) -> Iterator[Trait]:
+def _traits(contrast: _Contrast, group: int, most: int, table: _Table) -> Iterator[Trait]:
+    schema = table.schema
     strengths = np.abs(contrast.effects[group]).round(12)  # Rounding must not decide between equal columns.
     for at in np.lexsort((contrast.columns, -strengths))[: min(most, np.count_nonzero(strengths >= _LEAST_EFFECT))]:
         column, (inside, outside, effect, code) = int(contrast.columns[at]), (a[group, at].item() for a in contrast[1:])
-        name = schema["names"][column] if schema and schema["names"] else column
+        name = table.names[column] if table.names else column
         category = (schema["categories"][column] or [])[code] if schema and code >= 0 else None
         if code == _MEAN and schema and (time := schema["details"][column].get("time")):
             inside, outside = np.round([inside, outside]).astype(f"{time}[us]")

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from anyclust.algorithms.distances import metric_name
 from anyclust.core.arrays import HOST, HostArray, to_host
@@ -53,20 +52,7 @@ class Measure(NamedTuple):
 
     def precomputed(self, rows: Any) -> tuple["Measure", HostArray]:
         """Return the distances between sparse rows, and the measure that takes them."""
-        if self.geometry is None:
-            raise TypeError(f"choose_k measures sparse rows as Euclidean or cosine, not {self.name}. Use .toarray().")
-        rows, count = sparse.csr_array(rows).astype(np.float64), rows.shape[0]
-        require_memory(HOST, count**2, "float32", what="The silhouette of sparse rows")
-        squares, distances = rows.multiply(rows).sum(axis=1), np.empty((count, count), np.float32)
-        transposed = rows.T.tocsr()
-        for some in _strips(count):
-            products = (rows[some] @ transposed).toarray()
-            if self.name == "cosine":
-                distances[some] = np.maximum(1 - products / np.sqrt(squares[some, None] * squares), 0)
-            else:
-                costs = np.maximum(squares[some, None] + squares - 2 * products, 0)
-                distances[some] = np.sqrt(costs) if self.name == "euclidean" else costs
-        np.fill_diagonal(distances, 0)
+        distances = pairwise_distances(rows.astype(np.float32), None, self.metric, **self.params)
         return self._replace(metric="precomputed", name="precomputed", params={}), distances
 
     def within(self, rows: Any, labels: HostArray) -> float:

@@ -13,6 +13,7 @@ from anyclust.algorithms.geometry import geometry_of
 from anyclust.algorithms.kmeans import KMeansOptions
 from anyclust.algorithms.kmeans.lloyd import Lloyd
 from anyclust.algorithms.kmeans.path import kmeans_path
+from anyclust.algorithms.scaling import measure_columns
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.estimators.trees import cut_tree
@@ -59,8 +60,12 @@ class Search:
 
     @cached_property
     def width(self) -> int:
-        with open_rows(with_sparse_as_block(frame_as_array(self.X))) as rows:
-            return rows.d
+        """The columns in which rows can differ. A constant one must not count as a dimension."""
+        if is_sparse(self.X):
+            return len(np.unique(self.X.nonzero()[1]))
+        with open_rows(frame_as_array(self.X), device=self.measure.device) as rows:
+            _, means, variances = measure_columns(rows)
+        return int(np.count_nonzero((variances > 0) | ((means != 0) & (self.measure.geometry == "cosine"))))
 
     @cached_property
     def _measured(self) -> tuple[Measure, Any]:
@@ -149,7 +154,7 @@ class KMeansSearch(Search):
         geometry = geometry_of(self.measure.metric)
         with open_rows(with_sparse_as_block(frame_as_array(self.X)), device=self.measure.device) as rows:
             path = kmeans_path(Lloyd(geometry.rows(rows), geometry), ks, self._options(), self.rng, self.X)
-            self.width, per_row = rows.d, geometry.loss_per_square / rows.n
+            per_row = geometry.loss_per_square / rows.n
             self._solutions = {
                 k: _Centres(self, to_host(state.centres), to_host(state.sums.weights), state.squares * per_row)
                 for k, state in path.items()

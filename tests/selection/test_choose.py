@@ -184,3 +184,10 @@ def test_few_distinct_rows(method):
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         choose_k(**{"estimator": KMeans(), "X": blobs(), "ks": KS} | arguments)
+
+
+def test_constant_columns_leave_the_bic_of_k_means_as_it_was():
+    X = blobs()
+    padded = choose(KMeans(), np.column_stack([X, np.full((len(X), 9), 0.1)]), "bic")
+    assert padded.best_k == 4
+    assert padded.scores[2] == pytest.approx(choose(KMeans(), X, "bic").scores[2])

@@ -91,3 +91,16 @@ def test_bad_input_is_named():
     X[0, 0], X[4, 2] = np.nan, np.inf
     with pytest.raises(ValueError, match="infinity at row 4, column 2"):
         describe(X, LABELS)
+
+
+def test_an_id_is_no_trait():
+    found = describe(pd.DataFrame({"id": list("abcde"), "x": [0, 1, 8, 9, 20]}), [0, 0, 1, 1, 2])
+    assert [[trait.column for trait in cluster.traits] for cluster in found] == [["x"], ["x"], ["id", "x"]]
+
+
+def test_lazy_frames():
+    frame = pd.DataFrame(shifted(), columns=list("abcde"))
+    with pytest.raises(TypeError, match="collect"):
+        describe(pl.DataFrame(frame.to_numpy()).lazy(), LABELS)
+    found = describe(pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=2), LABELS)
+    assert [cluster.traits[0].column for cluster in found] == ["a", "b", "c"]
