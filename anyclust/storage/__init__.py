@@ -1,5 +1,6 @@
 """Saving estimators to one file of arrays and JSON, and loading them without running any code."""
 
+import io
 import os
 from typing import IO, Any
 
@@ -36,7 +37,8 @@ def save(model: Any, file: File) -> None:
     1.0
     """
     if not isinstance(model, BaseEstimator):
-        raise TypeError(f"save(model, file) takes an estimator or a Pipeline first, not {model!r:.80}.")
+        raise TypeError(f"save(model, file) takes an estimator or a Pipeline first, not a {type(model).__name__}.")
+    _check_file(file, "write")
     writer = Writer()
     description = writer.encode(model, type(model).__name__)
     write_archive(file, {"anyclust": anyclust.__version__, "model": description}, writer.arrays)
@@ -54,6 +56,7 @@ def load(file: File) -> Any:
     ValueError
         If the file is cut short, damaged, not anyclust's, or needs a later release.
     """
+    _check_file(file, "read")
     name = repr(os.fspath(file)) if isinstance(file, str | os.PathLike) else "The file"
     document, arrays = read_archive(file, name)
     try:
@@ -65,3 +68,10 @@ def load(file: File) -> Any:
     if not isinstance(model, BaseEstimator):
         raise ValueError(f"{name} is damaged: it holds no estimator.")
     return model
+
+
+def _check_file(file: object, action: str) -> None:
+    if isinstance(file, io.TextIOBase):
+        raise TypeError(f"A model is kept in a binary file. Open it with mode '{action[0]}b', or pass its path.")
+    if not isinstance(file, str | os.PathLike) and not hasattr(file, action):
+        raise TypeError(f"file must be a path or a binary file, such as an io.BytesIO, not {type(file).__name__}.")

@@ -89,8 +89,6 @@ def read_archive(file: Any, name: str) -> tuple[dict[str, Any], list[HostArray]]
 
 
 def _check_opening(opening: bytes, name: str) -> None:
-    if not isinstance(opening, bytes):
-        raise TypeError("A model is read from a binary file. Open it with mode 'rb', or pass its path.")
     # A file that stops inside these marks may be ours, cut short.
     if not (_ZIP_MAGIC.startswith(opening[:4]) and _DOCUMENT.encode().startswith(opening[_ZIP_HEADER_BYTES:])):
         hint = " It looks like a pickle, which load never opens." * opening.startswith(_PICKLE_MAGIC)

@@ -1,6 +1,5 @@
 """From JSON and a list of arrays to an estimator. It undoes `writer`, and trusts nothing that it reads."""
 
-import importlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +10,7 @@ from scipy import sparse
 
 from anyclust.core.arrays import HostArray
 from anyclust.storage.archive import NewerFileError
-from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, SCALARS, estimator_class
+from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, PANDAS_SCALARS, SCALARS, estimator_class
 
 
 class Reader:
@@ -23,7 +22,6 @@ class Reader:
             "objects": lambda body: np.fromiter(self.decode(body["cells"]), object).reshape(body["shape"]),
             "csr": lambda parts: _sparse_rows(*self.decode(parts)),
             "dict": lambda pairs: dict(self.decode(pairs)),
-            "interval": lambda parts: importlib.import_module("pandas").Interval(*self.decode(parts)),
             "generator": lambda state: np.random.Generator(_bit_generator(self.decode(state))),
             "random_state": lambda state: _random_state(self.decode(state)),
             "estimator": self._estimator,
@@ -37,6 +35,8 @@ class Reader:
         ((tag, body),) = stored.items()
         if tag in SCALARS:
             return SCALARS[tag].read(body)
+        if tag in PANDAS_SCALARS:
+            return PANDAS_SCALARS[tag].read(self.decode(body))
         if tag in COLLECTIONS:
             return COLLECTIONS[tag](self.decode(body))
         if tag not in self._builders:

@@ -16,7 +16,7 @@ from anyclust.core.checks import warn
 from anyclust.core.stored import is_dask
 from anyclust.frames.columns import is_missing
 from anyclust.selection.samples import on_host
-from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, SCALARS, estimator_class
+from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, PANDAS_SCALARS, SCALARS, estimator_class
 
 _REQUESTS = "_metadata_request"
 
@@ -49,10 +49,12 @@ class Writer:
             return {"random_state": self.encode(value.get_state(legacy=False), where)}
         if type(value) is np.random.Generator and type(value.bit_generator) in BIT_GENERATORS.values():
             return {"generator": self.encode(value.bit_generator.state, where)}
-        if library_of(value) == "pandas" and type(value).__name__ == "Interval":  # the categories of pandas.cut
-            return {"interval": self._items([value.left, value.right, value.closed], where)}
-        if library_of(value) == "pandas" and is_missing(value):
-            return None
+        if library_of(value) == "pandas":
+            for tag, kind in PANDAS_SCALARS.items():
+                if type(value).__name__ == kind.name:
+                    return {tag: self._items(kind.write(value), where)}
+            if is_missing(value):
+                return None
         for tag, scalar in SCALARS.items():
             if isinstance(value, scalar.kind):
                 return {tag: scalar.write(value)}

@@ -7,12 +7,14 @@ import tracemalloc
 import zipfile
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from pinned import METHODS, fitted, results
 from scipy import sparse
 from sklearn import preprocessing
 from sklearn.base import BaseEstimator
@@ -22,7 +24,6 @@ import anyclust
 from anyclust import GaussianMixture, KMeans, KPrototypes, load, save
 
 ESTIMATORS = [name for name in anyclust.__all__ if isinstance(getattr(anyclust, name), type)]
-METHODS = ("predict", "transform", "predict_proba", "decision_function", "score_samples", "encode")
 CLASSES = np.array(["low", "middle", "high"])[np.arange(300) % 3]
 ROWS = np.random.default_rng(0).standard_normal((300, 4)) + 8 * (np.arange(300) % 3)[:, None]
 FRAME = pd.DataFrame(ROWS, columns=list("abcd"))
@@ -151,6 +152,19 @@ def test_a_file_of_format_1_still_opens():
     assert_same(model[0].values_, values_of_every_kind())
 
 
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_every_estimator_of_an_earlier_file_gives_what_it_gave(name):
+    """Once a release has written such a file, mend a failure in the reader, and never in the file."""
+    files = [load(path) for path in Path(__file__).parent.glob("estimators-*.anyclust")]
+    holders = [file for file in files if name in file.models_]
+    assert holders, f"No file holds {name}. Add one with tests/pinned.py."
+    for file in holders:
+        assert vars(file.models_[name]).keys() == vars(fitted(name)).keys()
+        found = results(file.models_[name], file.rows_)
+        for method, expected in file.results_[name].items():
+            np.testing.assert_allclose(found[method], expected, rtol=1e-7, atol=1e-9, err_msg=method)
+
+
 def test_values_keep_their_types():
     model = KMeans()
     model.values_ = [*values_of_every_kind(), KMeans(3)]
@@ -167,6 +181,33 @@ def test_a_model_of_a_mixed_frame_with_a_frame_as_its_start(library):
     copy = reloaded(model)
     assert copy.cluster_centers_.equals(model.cluster_centers_)
     assert_same(copy.predict(table), model.labels_)
+
+
+DAYS = pd.Series(pd.to_datetime(["2020-01-01", "2020-01-01", "2020-07-01", "2020-07-01"]))
+CATEGORIES = {
+    "binned dates": pd.cut(DAYS, 2),
+    "binned durations": pd.cut(DAYS - DAYS[0], 2),
+    "months": DAYS.dt.to_period("M"),
+    "nanoseconds": (DAYS + pd.Timedelta(5, "ns")).astype("category"),
+    "zoned": DAYS.dt.tz_localize("Europe/Paris").astype("category"),
+    "keys": [UUID(int=day.month) for day in DAYS],
+}
+
+
+@pytest.mark.parametrize("kind", CATEGORIES)
+def test_categories_of_every_kind_are_recognised_after_loading(kind):
+    table = pd.DataFrame({"kind": CATEGORIES[kind], "size": [0, 1, 10, 11]})
+    model = KPrototypes(2, random_state=0).fit(table)
+    copy = reloaded(model)
+    pd.testing.assert_frame_equal(copy.cluster_centers_, model.cluster_centers_)
+    assert_same(copy.transform(table), model.transform(table))
+
+
+@pytest.mark.parametrize("file", [io.StringIO(), b"PK", None])
+def test_what_is_no_binary_file_is_named(file):
+    for call in (load, lambda target: save(KMeans(), target)):
+        with pytest.raises(TypeError, match="binary file"):
+            call(file)
 
 
 def test_functions_are_left_out_or_refused():
