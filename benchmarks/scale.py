@@ -180,7 +180,7 @@ def dask(run):
         }
         for title, options in fits.items():
             (ours, model), (resident, local) = (
-                (run.time if "tol" in options else once)(lambda: anyclust.KMeans(k, **options).fit(rows))  # noqa: B023
+                once(lambda: anyclust.KMeans(k, **options).fit(rows))  # noqa: B023
                 for rows in (data, X)
             )
             run.check(model.inertia_ < local.inertia_ * (1 + 1e-6 if "tol" in options else 1.5), f"Dask, {title}")
@@ -189,14 +189,13 @@ def dask(run):
 
 
 def peer_cells(run, data, k, options, ours):
-    """dask-ml is timed on three iterations and on one, and the rest are reckoned from those."""
+    """dask-ml is timed only from the given start, where both do the same work."""
     if "tol" not in options or run.is_dry or importlib.util.find_spec("dask_ml") is None:
         return "", ""
     kind = importlib.import_module("dask_ml.cluster").KMeans
     kind(k, **options | {"max_iter": 1}).fit(data[::200])
-    one, three = (once(lambda: kind(k, **options | {"max_iter": count}).fit(data))[0] for count in (1, 3))  # noqa: B023
-    theirs = one + (three - one) / 2 * (options["max_iter"] - 1)
-    return f"{milliseconds(theirs)} (reckoned)", f"{theirs / ours:.1f}"
+    theirs, _ = once(lambda: kind(k, **options).fit(data))
+    return milliseconds(theirs), f"{theirs / ours:.1f}"
 
 
 SECTIONS = {"minibatch": minibatch, "sparse": sparse, "mapped": mapped, "dask": dask}

@@ -142,8 +142,7 @@ def as_points(data: Any, name: str, width: int, space: Space, dtype: str = "floa
 def check_magnitude(points: Array, name: str, dtype: str) -> None:
     """Refuse points that `dtype` cannot hold, or so small that all squared distances would vanish."""
     space = space_of(points)
-    most, least = space.read(space.xp.max(points), space.xp.min(points))
-    largest = max(most, -least)
+    (largest,) = space.read(space.xp.max(space.xp.abs(points)))
     if not largest <= _LARGEST[dtype]:
         check_finite(points, name)
         raise ValueError(f"{name} has a value of size {largest:.3g}, which overflows X's type, {dtype}.")

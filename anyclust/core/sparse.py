@@ -65,7 +65,7 @@ class SparseBlock(Block):
 
 
 def is_sparse(data: object) -> bool:
-    return hasattr(type(data), "tocsr") and library_of(data) == "scipy"
+    return type(data) is not np.ndarray and hasattr(type(data), "tocsr") and library_of(data) == "scipy"
 
 
 def with_sparse_as_block(data: Any) -> Any:

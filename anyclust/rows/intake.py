@@ -50,7 +50,7 @@ def _source(values: Array, sample_weight: object, targets: Array | None, space: 
         weights, targets = _columns(sample_weight, targets, values.n, space.wide)
         given = {name: column for name, column in (("weights", weights), ("targets", targets)) if column is not None}
         return ResidentRows(replace(values, **given), dtype)
-    if is_dask(values):
+    if type(values) is not np.ndarray and is_dask(values):
         from anyclust.rows.dask import DaskRows
 
         return DaskRows(values, sample_weight, targets, space)
