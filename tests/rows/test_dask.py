@@ -1,5 +1,6 @@
 import os
 import signal
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -85,7 +86,7 @@ def test_the_graph_is_computed_once_and_results_are_lazy():
 
 
 def test_input_too_large_to_keep_is_computed_in_each_pass(monkeypatch):
-    monkeypatch.setattr(os, "sysconf", lambda _: 400)
+    monkeypatch.setattr("anyclust.rows.dask.require_memory", mock.Mock(side_effect=MemoryError))
     computed = []
     data = da.from_array(X, (1000, 4)).map_blocks(lambda chunk: computed.append(1) or chunk, meta=X[:0])
     assert_same_fit(KMeans(6, init=X[:6], max_iter=2).fit(data), KMeans(6, init=X[:6], max_iter=2).fit(X))
