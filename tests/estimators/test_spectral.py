@@ -51,11 +51,14 @@ def test_a_faint_outlier_joins_its_neighbours():
     assert SpectralClustering(2, random_state=0).fit_predict(X).tolist() == [0] * 150 + [1] * 151
 
 
-def test_an_outlier_that_takes_a_cluster_is_reported():
-    with pytest.warns(UserWarning, match="smallest, of 1 row"):
-        assert SpectralClustering(2).fit_predict(np.append(np.linspace(0, 1, 99), 90)[:, None]).sum() == 1
+@pytest.mark.parametrize("outliers", [[90], [9, 9.1]], ids=["apart", "faintly linked"])
+def test_outliers_that_take_a_cluster_are_reported(outliers):
+    X = np.append(np.linspace(0, 1, 99), outliers)[:, None]
+    with pytest.warns(UserWarning, match=f"smallest, of {len(outliers)} row"):
+        assert SpectralClustering(2).fit_predict(X).sum() == len(outliers)
 
 
+@pytest.mark.filterwarnings("ignore:.*almost no link")  # Any of the faint links may be cut.
 def test_a_crowd_of_faint_links_does_not_stall_the_solver():
     X = np.cumsum(np.random.default_rng(0).uniform(0, 7, (600, 1)), axis=0)
     model = SpectralClustering(4, random_state=0).fit(X)

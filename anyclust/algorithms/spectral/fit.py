@@ -19,6 +19,8 @@ from anyclust.core.checks import check_enough_rows, check_seed, warn
 from anyclust.core.devices import choose_space
 
 _TINY_SHARE = 0.05  # of the mean size of a cluster
+_FAINT_SHARE = 1e-3  # of a cluster's affinities
+_WIDEN = "Raise n_neighbors or lower gamma"
 
 
 class SpectralResult(NamedTuple):
@@ -60,10 +62,13 @@ def _cluster(
     """`block` has the rows in `order`, and so have `labels` until the end."""
     labels, wanted = renumbered(components_of(matrix)[order]), options.n_clusters
     count = int(labels.max()) + 1
-    _warn_of_components(np.bincount(labels), wanted, is_given=block is None)
     if wanted == 1:
         labels = np.zeros_like(labels)
     elif count > wanted:
+        warn(
+            f"The graph is not fully connected: it has {count:,} components, so some of them share one of the "
+            f"{wanted} clusters. {'Add links' if block is None else _WIDEN}, or ask for more clusters."
+        )
         labels = gathered(labels, wanted, block)
     elif count < wanted:
         # Putting a dense matrix in another order would cost much, and change only the rounding.
@@ -71,13 +76,20 @@ def _cluster(
         embedding = embed(matrix, parts, options.n_components or wanted, options.tolerance, rng)
         # Some eigenvectors tell equal rows apart, though nothing in the data does.
         labels = assign(embedding[order if block is None else order[first_equals(block)]], options, rng)
-    return SpectralResult(restored(renumbered(labels), order), matrix, count)
+    labels = restored(renumbered(labels), order)
+    if block is not None and count <= wanted:
+        _warn_of_outliers(matrix, labels)
+    return SpectralResult(labels, matrix, count)
 
 
-def _warn_of_components(sizes: HostArray, wanted: int, *, is_given: bool) -> None:
-    opening = f"The graph is not fully connected: it has {len(sizes):,} components"
-    mend = "Add links" if is_given else "Raise n_neighbors or lower gamma"
-    if len(sizes) > wanted > 1:
-        warn(f"{opening}, so some of them share one of the {wanted} clusters. {mend}, or ask for more clusters.")
-    elif wanted > 1 and not is_given and sizes.min() * wanted < _TINY_SHARE * sizes.sum():
-        warn(f"{opening}, and even the smallest, of {sizes.min():,} row(s), takes a cluster. {mend}, or drop outliers.")
+def _warn_of_outliers(matrix: HostArray | Sparse, labels: HostArray) -> None:
+    """Cutting off a few rows that have almost no links costs nothing, so they take a cluster from the rest."""
+    sizes = np.bincount(labels)
+    if sizes.min() < _TINY_SHARE * sizes.mean():
+        is_other = labels != sizes.argmin()
+        links = matrix[np.flatnonzero(~is_other)].sum(axis=0)
+        if links[is_other].sum() <= _FAINT_SHARE * links.sum():
+            warn(
+                f"The graph is not fully connected, or only faintly: of the clusters, the smallest, of {sizes.min():,} "
+                f"row(s), has almost no link to the rest. {_WIDEN}, or drop outliers."
+            )
