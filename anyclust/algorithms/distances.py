@@ -16,7 +16,7 @@ import numpy as np
 from anyclust.algorithms import tables
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import _at_unit_length
-from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
+from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice
 from anyclust.core.inputs import home_of
@@ -154,13 +154,13 @@ def _for_cosine(block: Block, title: str) -> Block:
 
 
 def _for_correlation(block: Block, title: str) -> Block:
-    xp, values = block.space.xp, block.exact()
-    is_flat = to_host(xp.min(values, axis=1) == xp.max(values, axis=1))
+    space, exact = block.space, block.exact()
+    values = exact - exact[:, :1]  # A constant row is then exactly 0, which rounding in its mean would spoil.
+    values -= (values @ space.full(block.d, 1 / block.d))[:, None]
+    is_flat = to_host(squared_lengths(values) == 0)
     if is_flat.any():
         raise ValueError(f"{title} is constant along row {is_flat.argmax()}, so its correlation is undefined. Drop it.")
-    return _for_cosine(
-        Block(values - xp.mean(values, axis=1, keepdims=True), block.weights, targets=block.targets), title
-    )
+    return _for_cosine(Block(values, block.weights, targets=block.targets), title)
 
 
 def _on_sphere(block: Block, title: str) -> Block:
