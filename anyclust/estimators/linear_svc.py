@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.svm.decisions import by_planes, margins_of, per_row
 from anyclust.algorithms.svm.linear import fit_linear_machine
@@ -12,7 +13,8 @@ from anyclust.algorithms.svm.options import ClassWeight, LinearOptions
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.checks import Seed, warn
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.inputs import as_numbers, check_shape, home_of
+from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.estimators.classifier import Classifier
 from anyclust.rows import open_rows
 
@@ -21,6 +23,7 @@ class LinearSVC(Classifier):
     """A linear support vector classifier: one plane for each class against the rest.
 
     It minimises liblinear's objective by Newton's method, in passes over the rows that all classes share.
+    `X` may be a SciPy sparse matrix.
 
     Parameters
     ----------
@@ -44,7 +47,7 @@ class LinearSVC(Classifier):
     random_state : int, numpy.random.Generator, numpy.random.RandomState or None, default=None
         Has no effect: every fit is repeatable.
     max_iter : int, default=1000
-        The most Newton steps.
+        The most Newton steps or, for wide sparse rows, rounds of coordinate ascent.
     device : {None, "cpu", "cuda", "cuda:N", "auto"}, default=None
         None computes where the data lives. ``"auto"`` takes a GPU if one works.
 
@@ -107,7 +110,7 @@ class LinearSVC(Classifier):
         options = self._options(LinearOptions)
         with self._fitting(X) as array:
             classes, codes = self._encode(y)
-            with open_rows(array, sample_weight, self.device, targets=codes) as rows:
+            with open_rows(with_sparse_as_block(array), sample_weight, self.device, targets=codes) as rows:
                 fit, self._is_absent = fit_linear_machine(rows, classes, options)
         home = home_of(array)
         self.classes_, self.n_iter_, self.coef_ = classes, fit.iterations, deliver(fit.planes[:, :-1].copy(), home)
@@ -145,6 +148,20 @@ class LinearSVC(Classifier):
         planes = np.empty((len(normals), normals.shape[1] + 1))
         planes[:, :-1], planes[:, -1] = normals, HOST.put(as_numbers(self.intercept_, "intercept_"))
         return planes
+
+    def _as_array(self, X: Any) -> Array:
+        return X if is_sparse(X) else super()._as_array(X)
+
+    def _checked_array(self, X: Any) -> Array:
+        if not is_sparse(X):
+            return super()._checked_array(X)
+        check_shape(X.shape, "X")
+        return with_sparse_as_block(validate_data(self, X, reset=False, skip_check_array=True))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 def _flattened(scores: Array, wide: Space) -> Array:

@@ -73,7 +73,8 @@ def train_val_test_split(
 
 
 def _read_strata(stratify: Any) -> Any:
-    if len(shape := getattr(stratify, "shape", ())) == 2 and shape[1] > 1:
+    shape: tuple[int, ...] = getattr(stratify, "shape", ())
+    if len(shape) == 2 and shape[1] > 1:
         columns = [_read_strata(getattr(stratify, "iloc", stratify)[:, column]) for column in range(shape[1])]
         return reduce(lambda a, b: _read_strata(a.astype(np.int64) * len(b) + b), columns)
     classes, codes = encode_on_host(stratify, "stratify")

@@ -3,6 +3,7 @@ import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import coo_array, csc_matrix
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC as Peer
@@ -114,6 +115,24 @@ def test_a_class_without_weight_is_never_predicted():
     model = LinearSVC().fit(data, y, y != 2)
     model.intercept_[2] = 100
     assert 2 not in model.predict(data)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("d", [30, 300])
+def test_sparse_rows_give_the_dense_answer(kind, d):
+    data, y = classes(120, d, 3, np.float32)
+    data[np.abs(data) < 1.5], data[5], weights = 0, 0, np.arange(120) % 4
+    sparse, dense = (LinearSVC(**kind).fit(rows, y, weights) for rows in (coo_array(data), data))
+    assert_allclose(sparse.decision_function(csc_matrix(data)), dense.decision_function(data), atol=5e-3)
+    data[7, 2] = np.nan
+    for method in (sparse.predict, lambda rows: sparse.fit(rows, y)):
+        with pytest.raises(ValueError, match="NaN at row 7, column 2"):
+            method(coo_array(data))
+
+
+def test_one_hot_columns_beside_an_unscaled_one_converge():
+    data = np.c_[np.eye(300), 5e4 + 1e4 * X[:, 0]]
+    assert_allclose(LinearSVC().fit(coo_array(data), Y == 0).coef_, LinearSVC().fit(data, Y == 0).coef_, atol=1e-6)
 
 
 def test_a_start_from_a_sample_leaves_few_steps_and_the_same_optimum():

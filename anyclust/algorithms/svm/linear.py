@@ -10,6 +10,7 @@ import numpy as np
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
+from anyclust.algorithms.svm.dual import Dual, Plane
 from anyclust.algorithms.svm.framing import some_rows
 from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
@@ -19,10 +20,12 @@ from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings
 from anyclust.core.similarity import centred
+from anyclust.core.sparse import SparseBlock
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows
 
 _MOST_FULL_COLUMNS = 4096  # beyond which a step is found by conjugate gradients
+_MOST_SPARSE_COLUMNS = 256  # up to which sparse rows are made dense, a tile at a time
 _CURVATURE_BYTES = 128 << 20
 _EASY_STIFFNESS = 100
 _MIDDLE_ROWS = 127
@@ -50,7 +53,12 @@ def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -
     if options.penalty == "l1" and rows.d > _MOST_FULL_COLUMNS:
         raise ValueError(f"penalty='l1' takes at most {_MOST_FULL_COLUMNS} columns, and X has {rows.d}. Use 'l2'.")
     with monitored("LinearSVC", options.verbose, None) as monitor:
-        if options.penalty != "l1" and is_worth_spanning(rows):
+        block = None if rows.passes_are_dear or options.penalty == "l1" else rows.whole("LinearSVC")
+        if isinstance(block, SparseBlock):
+            dual = Dual(block, options) if rows.d > _MOST_SPARSE_COLUMNS else None
+            if dual and not (dual.is_stiff and rows.d <= _MOST_FULL_COLUMNS):
+                return _fit_duals(dual, table, monitor), is_absent
+        elif options.penalty != "l1" and is_worth_spanning(rows):
             span = Span(rows)
             fit = _fit_planes(span.rows, table, options, monitor)
             if (planes := span.planes(fit.planes, options.fit_intercept)) is not None:
@@ -79,8 +87,19 @@ def _class_totals(block: Block, count: int) -> Total:
     return Total(np.bincount(to_host(block.targets), None if block.weights is None else to_host(block.weights), count))
 
 
+def _fit_duals(dual: Dual, table: HostArray, monitor: Monitor) -> LinearFit:
+    found: list[Plane] = []
+    for column in table.T:
+        found.append(dual.solve(*column))
+        monitor.report(_Progress, "planes", len(found), found[-1].objective, lambda: found[-1].weights)
+    planes, _, rounds, are_converged = zip(*found, strict=True)
+    return LinearFit(np.stack(planes), max(rounds), all(are_converged))
+
+
 def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: Monitor) -> LinearFit:
     sample, gives_start = _sample(rows)
+    if isinstance(sample, SparseBlock):
+        sample = Block(sample.exact(), sample.weights, targets=sample.targets)
     scaling, is_lasso = options.intercept_scaling if options.fit_intercept else 0.0, options.penalty == "l1"
     penalty = (Lasso if is_lasso else Ridge)(_middle(sample), scaling)
     is_full, ceiling = rows.d <= _MOST_FULL_COLUMNS, 1 if options.loss == "hinge" else math.inf

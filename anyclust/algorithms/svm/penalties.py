@@ -130,7 +130,7 @@ def _candidates(gradient: HostArray, weights: HostArray) -> HostArray:
 
     Correlated columns would all enter at once, and then take a solve each to leave again.
     """
-    steepness, count = np.where(weights == 0, np.abs(gradient), np.inf), np.count_nonzero(weights)
+    steepness, count = np.where(weights == 0, np.abs(gradient), np.inf), int(np.count_nonzero(weights))
     return np.argsort(-steepness, stable=True)[: count + max(_LEAST_ENTERING, count // 4)]
 
 

@@ -8,6 +8,8 @@ from anyclust.core.planes import Hinges, HingeSums
 
 
 class Margins(Protocol):
+    """The portable form also takes sparse blocks."""
+
     def scores(self, block: Block, planes: HostArray) -> Array:
         """Return the (n, k) products of (x, 1) with the (k, d + 1) planes."""
 

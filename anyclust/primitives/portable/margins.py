@@ -8,6 +8,7 @@ import numpy as np
 from anyclust.core.arrays import Array, HostArray, Space, to_host
 from anyclust.core.block import Block
 from anyclust.core.planes import Hinges, HingeSums
+from anyclust.core.sparse import SparseBlock
 from anyclust.core.tiling import tiles
 
 
@@ -21,6 +22,8 @@ class _Tile(NamedTuple):
 
 
 def scores(block: Block, planes: HostArray) -> Array:
+    if isinstance(block, SparseBlock):
+        return block.scaled() @ planes[:, :-1].T + planes[:, -1]
     wide = block.space.wide
     result, normals, offsets = (
         wide.full((block.n, len(planes)), 0.0),
