@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import validate_data
 
-from anyclust.algorithms.svm.decisions import by_planes, margins_of, per_row
+from anyclust.algorithms.svm.decisions import by_planes, margins_of, plane_scores
 from anyclust.algorithms.svm.linear import fit_linear_machine
 from anyclust.algorithms.svm.options import ClassWeight, LinearOptions
 from anyclust.core.arrays import HOST, Array, HostArray, Space
@@ -131,8 +131,7 @@ class LinearSVC(Classifier):
         """Return each row's score for each class. With two classes it is one score, positive for the second."""
         planes = self._planes()
         with self._open_for_use(X) as rows:
-            scores = per_row(rows, by_planes(planes), len(planes), _flattened)
-            return deliver(scores, home_of(X), rows.dtype)
+            return deliver(plane_scores(rows, planes), home_of(X), rows.dtype)
 
     def predict(self, X: Any) -> Array:
         """Return the class of highest score, among those that had any weight."""
@@ -162,10 +161,6 @@ class LinearSVC(Classifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _flattened(scores: Array, wide: Space) -> Array:
-    return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 def _winners(is_absent: HostArray | None, scores: Array, wide: Space) -> Array:

@@ -27,15 +27,30 @@ def per_row(rows: Rows, decide: Decide, outputs: int, finish: Callable[[Array, S
     def measure(block: Block) -> tuple[Array]:
         wide, parts = block.space.wide, []
         for _, tile in tiles(block, 8 * outputs):
-            values = decide(tile)
-            if not to_host(wide.xp.all(wide.xp.isfinite(values))):
-                raise explain_non_finite(ResidentRows(tile))
-            parts.append(finish(values, wide))
+            parts.append(finish(_checked(decide(tile), tile), wide))
             if len(parts) == 1 and parts[0].ndim == 2:
                 require_memory(wide, 2 * block.n * parts[0].shape[1], "float64", what="The decision function")
         return (parts[0] if len(parts) == 1 else space_of(parts[0]).xp.concat(parts),)
 
     return rows.map(measure)[0]
+
+
+def plane_scores(rows: Rows, planes: HostArray) -> Array:
+    """Return every row's scores. They are the result, so tiles would only add a copy."""
+
+    def measure(block: Block) -> tuple[Array]:
+        require_memory(block.space.wide, block.n * len(planes), "float64", what="The decision function")
+        scores = _checked(margins.scores(block, planes), block)
+        return (scores[:, 0] if len(planes) == 1 else scores,)
+
+    return rows.map(measure)[0]
+
+
+def _checked(values: Array, block: Block) -> Array:
+    xp = block.space.wide.xp
+    if not to_host(xp.all(xp.isfinite(values))):
+        raise explain_non_finite(ResidentRows(block))
+    return values
 
 
 def by_planes(planes: HostArray) -> Decide:
