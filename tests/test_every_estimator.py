@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import anyclust
 
 pytestmark = pytest.mark.parametrize("name", PARAMETERS)
-TAKE_NAN = ("HDBSCAN", "KModes", "KPrototypes", "StandardScaler")
+TAKE_NAN = ("KModes", "KPrototypes", "StandardScaler")
 
 
 def frozen(X):
@@ -68,7 +68,7 @@ def test_bad_input_is_named_and_loses_nothing(name):
     expected, is_spoiled = use(model, X), np.arange(X.size).reshape(X.shape) == 22
     cases = [(X[:0], "0 sample"), (X[:, :0], "0 feature"), (X[:, 0], "2D array")]
     cases += [(np.where(is_spoiled, np.nan, X), "NaN at row 7, column 1")] * (name not in TAKE_NAN)
-    cases += [(np.where(is_spoiled, np.inf, X), "infinity at row 7")] * (name not in ("HDBSCAN", "KModes"))
+    cases += [(np.where(is_spoiled, np.inf, X), "infinity at row 7")] * (name != "KModes")
     for bad, message in cases:
         with pytest.raises(ValueError, match=message):
             model.fit(bad, y[: len(bad)])
@@ -93,3 +93,16 @@ def test_little_memory_costs_only_time(name):
     expected = result(name, X, y)
     with anyclust.config(memory=30_000):
         assert_allclose(result(name, X, y), expected, atol=1e-9)
+
+
+def test_column_names_are_checked_after_any_batches(name):
+    X, y = sample()
+    frame, model = pd.DataFrame(X, columns=["a", "b", "c"]), make(name)
+    model.fit(frame, y)
+    if hasattr(model, "partial_fit"):
+        with pytest.warns(UserWarning, match="does not have valid feature names"):
+            model.partial_fit(X)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    if name != "SpectralClustering":  # It labels no later rows.
+        with pytest.raises(ValueError, match=r"feature names|columns"):
+            use(model, frame[["b", "a", "c"]])

@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from anyclust.algorithms import tables
-from anyclust.algorithms.faults import explain_non_finite
-from anyclust.algorithms.geometry import _at_unit_length
+from anyclust.algorithms.faults import bad_cell
+from anyclust.algorithms.geometry import at_unit_length
 from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice
@@ -140,8 +140,10 @@ def _checked_size(block: Block, name: str, title: str) -> float:
         return 1.0
     low, high = space.read(space.xp.min(values), space.xp.max(values))
     if not (largest := max(-low, high)) < _LARGEST:
-        error = explain_non_finite(ResidentRows(block))
-        raise ValueError(str(error).replace("X contains", f"{title} contains"))
+        raise bad_cell(ResidentRows(block), title) or ValueError(
+            f"{title} holds a value of size {largest:.3g}, so distances could overflow. Divide it by a constant, "
+            "or drop the rows whose huge values stand for 'missing'."
+        )
     if 0 < largest < _SMALLEST and name in ("euclidean", "sqeuclidean"):
         raise ValueError(f"Squared distances underflow: the values of {title} are too small. Multiply by a constant.")
     return largest
@@ -149,7 +151,7 @@ def _checked_size(block: Block, name: str, title: str) -> float:
 
 def _for_cosine(block: Block, title: str) -> Block:
     """Rows of squared length 1/2 are 1 - cos apart."""
-    scales: Array = _at_unit_length(block, title).scales
+    scales: Array = at_unit_length(block, title).scales
     return Block(block.values, block.weights, scales * math.sqrt(0.5), targets=block.targets)
 
 

@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from anyclust.core.block import Block
-from anyclust.core.inputs import non_finite_error
+from anyclust.core.inputs import NonFiniteError, non_finite_error
 from anyclust.core.statistics import Listing
 from anyclust.core.tiling import tiles
 from anyclust.rows import Rows
 
 
 def explain_non_finite(rows: Rows) -> ValueError:
-    overflow = ValueError(
+    return bad_cell(rows, "X") or ValueError(
         "Squared distances overflow: X, the centres or sample_weight hold values that are too large. "
         "Divide them by a constant, or drop the rows whose huge values stand for 'missing'."
     )
-    return next(iter(rows.reduce(_first_non_finite).items), overflow)
+
+
+def bad_cell(rows: Rows, name: str) -> NonFiniteError | None:
+    return next(iter(rows.reduce(partial(_first_non_finite, name)).items), None)
 
 
 @contextmanager
@@ -23,15 +27,13 @@ def placed_in(rows: Rows) -> Iterator[None]:
     """Work on samples of `rows` inside this. A bad value that it meets is then named by its row in the whole."""
     try:
         yield
-    except ValueError as error:
-        if not str(error).startswith("X contains"):
-            raise
+    except NonFiniteError:
         raise explain_non_finite(rows) from None
 
 
-def _first_non_finite(block: Block) -> Listing[ValueError]:
+def _first_non_finite(name: str, block: Block) -> Listing[NonFiniteError]:
     for _, tile in tiles(block, 8 * (block.nbytes // block.n + 1)):
         if (found := tile.first_non_finite()) is not None:
             value, row, column = found
-            return Listing([non_finite_error("X", value, (tile.first + row, column))])
+            return Listing([non_finite_error(name, value, (tile.first + row, column))])
     return Listing([])

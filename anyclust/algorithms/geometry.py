@@ -36,10 +36,10 @@ class Cosine(Euclidean):
     least_step = 1e-30
 
     def rows(self, rows: Rows) -> Rows:
-        return rows.view(lambda block: _at_unit_length(block, "X"))
+        return rows.view(lambda block: at_unit_length(block, "X"))
 
     def points(self, points: Array, name: str) -> Array:
-        return _at_unit_length(Block(points), name).exact()
+        return at_unit_length(Block(points), name).exact()
 
     def centres(self, means: Array, previous: Array) -> Array:
         xp = space_of(means).xp
@@ -55,7 +55,7 @@ def geometry_of(metric: object) -> Euclidean:
     return _GEOMETRIES[check_choice("metric", metric, _GEOMETRIES)]
 
 
-def _at_unit_length(block: Block, name: str) -> Block:
+def at_unit_length(block: Block, name: str) -> Block:
     wide = block.space.wide
     squares = primitives.shorten(block, wide.full((1, block.d), 0.0), wide.full(block.n, math.inf))
     least, most = wide.read(wide.xp.min(squares), wide.xp.max(squares))

@@ -12,7 +12,6 @@ from anyclust.core.arrays import HOST, Array, HostArray, Space, result_dtype, sp
 from anyclust.core.block import Block
 from anyclust.core.devices import activated
 from anyclust.core.inputs import as_matrix, as_numbers, as_weights, home_of, non_finite_error
-from anyclust.core.memory import require_memory
 from anyclust.host.ordering import list_cheapest
 
 Sparse: TypeAlias = Any
@@ -117,13 +116,3 @@ def _finite_cells(matrix: HostArray, is_square: bool) -> Sparse:
     starts = np.concatenate([[0], np.cumsum(is_known.sum(axis=1))])
     columns = np.broadcast_to(np.arange(matrix.shape[1], dtype=np.int32), matrix.shape)[is_known]
     return sparse.csr_array((np.maximum(matrix[is_known], 0, dtype=np.float64), columns, starts), matrix.shape)
-
-
-def densified(X: Any, method: str) -> Any:
-    """Return sparse coordinates as dense ones, and anything else as it is."""
-    if not sparse.issparse(X):
-        return X
-    mend = "Reduce the columns first, or pass a sparse graph of precomputed distances between near rows."
-    what = f"{method} measures dense rows, and making X dense"
-    require_memory(HOST, math.prod(X.shape), *["float64"] * 4, what=what, mend=mend)
-    return X.toarray()

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from anyclust.algorithms.distances import Points, metric_name, open_points
-from anyclust.algorithms.geometry import _at_unit_length
-from anyclust.algorithms.graphs import densified
-from anyclust.core.arrays import Array, HostArray, result_dtype, space_of, to_host
+from anyclust.algorithms.geometry import at_unit_length
+from anyclust.core.arrays import HOST, Array, HostArray, result_dtype, space_of, to_host
 from anyclust.core.inputs import as_matrix, non_finite_error
+from anyclust.core.memory import require_memory
 from anyclust.core.pairs import Metric
 from anyclust.core.sparse import LEAST_SHARE, SparseBlock, is_sparse, with_sparse_as_block
 from anyclust.core.tiling import tile_rows
@@ -28,7 +28,11 @@ def stays_sparse(X: Any, metric: object, params: dict[str, Any]) -> bool:
 
 def as_dense(X: Any, metric: object, method: str) -> Any:
     """A sparse matrix of distances is left to be refused, since its gaps are no zeros."""
-    return X if metric == "precomputed" else densified(X, method)
+    if metric == "precomputed" or not is_sparse(X):
+        return X
+    what = f"{method} measures these rows as dense ones, and making them so"
+    require_memory(HOST, X.shape[0] * X.shape[1], *["float64"] * 4, what=what, mend="Reduce the columns first.")
+    return X.toarray()
 
 
 @contextmanager
@@ -50,7 +54,7 @@ def _checked(X: Any, metric: str, title: str) -> SparseBlock:
     if (found := block.first_non_finite()) is not None:
         raise non_finite_error(title, found[0], found[1:])
     if metric == "cosine":  # Rows of squared length 1/2 are 1 - cos apart.
-        scales: Array = _at_unit_length(block, title).scales
+        scales: Array = at_unit_length(block, title).scales
         return replace(block, scales=scales * 0.5**0.5)
     return block
 

@@ -1,8 +1,10 @@
 """Where arrays live, and moving them from one place to another."""
 
 import importlib
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cache
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,7 +96,7 @@ def space_of(array: Array) -> Space:
         return HOST
     library = library_of(array)
     if library in ("cupy", "torch"):
-        return Space(importlib.import_module(f"array_api_compat.{library}"), array.device)
+        return Space(_compatible(library), array.device)
     if is_dask(array) or is_on_disk(array):
         raise TypeError("This needs an array in memory, not one in Dask or on disk. Load it with numpy.asarray.")
     return Space(array.__array_namespace__(), array.device)
@@ -102,8 +104,18 @@ def space_of(array: Array) -> Space:
 
 def library_of(array: object) -> str:
     """Name the package that defines an array's type. That imports nothing, and works for subclasses."""
-    packages = [kind.__module__.partition(".")[0].removesuffix("lib") for kind in type(array).__mro__]
+    return _library_of_type(cast(Hashable, type(array)))
+
+
+@cache
+def _library_of_type(kind: type) -> str:
+    packages = [base.__module__.partition(".")[0].removesuffix("lib") for base in kind.__mro__]
     return next((name for name in packages if name in ("cupy", "torch", "jax")), packages[0])
+
+
+@cache
+def _compatible(library: str) -> Any:
+    return importlib.import_module(f"array_api_compat.{library}")
 
 
 def to_host(array: Array) -> HostArray:

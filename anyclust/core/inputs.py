@@ -114,9 +114,13 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
         raise ValueError(f"{name} has 0 {missing}(s) (shape={shape}) while a minimum of 1 is required.")
 
 
-def non_finite_error(name: str, value: float, index: tuple[int, ...]) -> ValueError:
+class NonFiniteError(ValueError):
+    """It names a cell that is NaN or infinite."""
+
+
+def non_finite_error(name: str, value: float, index: tuple[int, ...]) -> NonFiniteError:
     what = "NaN" if np.isnan(value) else "infinity"
-    return ValueError(f"{name} contains {what} at {_name_cell(index)}. Drop or fill such values first.")
+    return NonFiniteError(f"{name} contains {what} at {_name_cell(index)}. Drop or fill such values first.")
 
 
 def check_finite(array: Array, name: str) -> None:
@@ -133,7 +137,7 @@ def as_points(data: Any, name: str, width: int, space: Space, dtype: str = "floa
     points = space.put(as_matrix(as_numbers(data, name), name), "float64")
     if points.shape[1] != width:
         raise ValueError(
-            f"The shape of {name}, {tuple(points.shape)}, does not match the number of features of X, {width}."
+            f"The shape of {name} {tuple(points.shape)} does not match the number of features of the data, {width}."
         )
     check_magnitude(points, name, dtype)
     return points

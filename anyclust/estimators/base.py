@@ -43,7 +43,10 @@ class Estimator(BaseEstimator):
     @contextmanager
     def _fitting(self, X: Any, *, resumes: bool = False) -> Iterator[Array]:
         """Yield `X` as an array. Its columns are noted only if the fit succeeds, so a failed one changes nothing."""
-        array, noted = self._checked_array(X) if resumes else self._as_array(X), BaseEstimator()
+        if resumes:
+            yield self._checked_array(X)
+            return
+        array, noted = self._as_array(X), BaseEstimator()
         if array is not X:
             validate_data(noted, _with_columns_of(X), skip_check_array=True)
         yield array

@@ -45,8 +45,8 @@ def silhouette_samples(
     >>> metrics.silhouette_samples([[0], [1], [5]], ["a", "a", "b"]).tolist()
     [0.8, 0.75, 0.0]
     """
-    with _labelled_points(X, labels, metric, device, params) as points:
-        return deliver(_silhouettes(points), points.home, points.dtype)
+    with labelled_points(X, labels, metric, device, params) as points:
+        return deliver(silhouettes_of(points), points.home, points.dtype)
 
 
 def silhouette_score(
@@ -69,15 +69,15 @@ def silhouette_score(
     >>> round(metrics.silhouette_score([[0], [1], [10], [11]], [0, 0, 1, 1]), 3)
     0.9
     """
-    with _labelled_points(X, labels, metric, device, params) as points:
+    with labelled_points(X, labels, metric, device, params) as points:
         block = points.block
         if sample_size is not None:
             count = min(check_integer("sample_size", sample_size, least=1), block.n)
             points = replace(points, block=block.take(check_seed(random_state).choice(block.n, count, replace=False)))
-        return block.space.read(block.space.xp.mean(_silhouettes(points)))[0]
+        return block.space.read(block.space.xp.mean(silhouettes_of(points)))[0]
 
 
-def _labelled_points(
+def labelled_points(
     X: Any, labels: Any, metric: Any, device: str | None, params: dict[str, Any]
 ) -> AbstractContextManager[Points]:
     params.pop("n_jobs", None)
@@ -87,7 +87,7 @@ def _labelled_points(
     return open_points(as_dense(X, metric, method), metric, method, device=device, targets=codes, params=params)
 
 
-def _silhouettes(points: Points) -> Array:
+def silhouettes_of(points: Points) -> Array:
     block, (least, most) = points.block, _SAFE_IN_FLOAT32
     space, sizes = block.space, np.bincount(to_host(block.targets))
     clusters = space.take(space.put(np.cumsum(sizes > 0) - 1, "int32"), block.targets)  # A sample may miss some.

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.checks import Seed, check_integer, check_seed
-from anyclust.metrics.silhouette import _labelled_points, _silhouettes
+from anyclust.metrics.silhouette import labelled_points, silhouettes_of
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, counted, ink, label_axes, sample_note, set_verdict
 from anyclust.plot.inputs import Groups, groups_of
 from anyclust.plot.lettering import name_ticks, widest
@@ -61,8 +61,8 @@ def silhouette(
     quotas = _quotas(groups.sizes, sample_size)
     chosen = _choose_rows(groups, quotas, check_seed(random_state))
     metric, params = _metric_of(labels) if metric is None else (metric, {})
-    with _labelled_points(X, groups.codes, metric, None, params | (metric_params or {})) as points:
-        values = to_host(_silhouettes(replace(points, block=points.block.take(chosen))))
+    with labelled_points(X, groups.codes, metric, None, params | (metric_params or {})) as points:
+        values = to_host(silhouettes_of(replace(points, block=points.block.take(chosen))))
     bands = np.split(values, np.cumsum(quotas)[:-1])
     mean = float(np.average([band.mean() for band in bands], weights=groups.sizes))
     ax = axes(ax, width=5.5 + 0.14 * widest(groups.classes))

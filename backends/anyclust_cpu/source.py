@@ -9,9 +9,6 @@ from anyclust.core.block import Block
 from anyclust_cpu.jobs import Screen, Source
 from anyclust_cpu.loader import Kernel, load_kernel
 
-# Records hold only their addresses. When two threads load one at once, a cache keeps just one copy of the code.
-_converters: list[Kernel] = []
-
 
 class _Sources(dict[bool, Source]):
     """A block's memo, since small fits describe their rows many times."""
@@ -60,9 +57,9 @@ def narrow_kernel(name: str, width: int) -> Kernel:
 def _converter(kernel: str, dtype: np.dtype[np.generic], real: str, scaled: bool, centres: bool) -> int:
     stored = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
     half, swapped = dtype.name == "float16", not dtype.isnative
-    loaded = load_kernel(kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, centres=centres)
-    _converters.append(loaded)
-    return loaded.task_address
+    return load_kernel(
+        kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, centres=centres
+    ).task_address
 
 
 def contiguous(array: Array) -> Array:

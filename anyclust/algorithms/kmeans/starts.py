@@ -61,10 +61,10 @@ def starting_centres(
     if callable(init):
         weighted = {"sample_weight": sample_weight} if "sample_weight" in inspect.signature(init).parameters else {}
         init = init(X, count, random_state=np.random.RandomState(rng.integers(2**32)), **weighted)
-    points = as_points(init, "init", rows.d, rows.space, rows.dtype)
+    points = as_points(init, "the initial centers in init", rows.d, rows.space, rows.dtype)
     if points.shape[0] != count:
         raise ValueError(
-            f"The shape of init, {tuple(points.shape)}, does not match the number of clusters, {count}. "
+            f"The shape of the initial centers in init {tuple(points.shape)} does not match the number of clusters, {count}. "
             f"Pass n_clusters={points.shape[0]}, or {count} centres."
         )
     return lloyd.geometry.points(points, "init")

@@ -46,11 +46,17 @@ def _offer(context: tuple[Search, int], position: int, slot: int) -> None:
 
 
 @compiled
-def _limit(job: Search, query: int, first: int, last: int) -> float:
-    """Return the greatest distance that is still of use in the span between two rows, or a negative number."""
+def _limit(job: Search, query: int, first: int, last: int, lowest: int) -> float:
+    """Return the greatest distance that is still of use in a span, or a negative number.
+
+    The other arguments are the span's first and last rows, and its lowest.
+    """
     if not job.kept:
         return job.radii[query] if job.costs[query] < job.enough else -1.0
     worst, groups = load(job.costs + query * job.kept, 1), job.asked.groups
+    least = job.asking.cores[job.rows[query]] if is_set(job.asking.cores) else 0.0
+    if total(worst) <= least and job.indices[query * job.kept] < lowest:  # Among duplicates, not even a tie can win.
+        return -1.0
     if is_set(job.asked.shares):
         worst = distance_limit(worst, askers(job.asking, load(job.rows + query, 1)), job.asked.shares[first])
     elif is_set(groups) and groups[first] == groups[last] == job.asking.groups[job.rows[query]]:
@@ -76,8 +82,11 @@ def search(job: Search, task: int, scratch: Pointer) -> None:
     while start < screen.count:
         # No query has a limit at first, so the early spans are short.
         stop, length = min(start + min(max(start, PANEL), screen.span), screen.count), 0
+        lowest = _NOBODY
+        for slot in range(start, stop):
+            lowest = min(lowest, screen.order[slot])
         for position in range(count):
-            limit = _limit(job, first + position, screen.order[start], screen.order[stop - 1])
+            limit = _limit(job, first + position, screen.order[start], screen.order[stop - 1], lowest)
             scaled = np.float32(limit * screen.scale * screen.scale) * GROW + TINY
             limits[position], listed[length] = scaled if chunk.squares[position] < LARGEST else INFINITY, position
             length += limit >= 0
