@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+import reference
 from PIL import Image
 
 import anyclust
@@ -91,3 +92,17 @@ def test_the_code_in_the_docs_runs(run_python):
     blocks = [code for page in pages for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)]
     assert blocks
     run_python("-W", "error", "-c", "\n".join(blocks))
+
+
+def test_the_api_reference_is_current():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "Run python tests/reference.py"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, section in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            text = (page.parent / (file or page.name)).read_text("utf-8", errors="ignore")
+            headings = [
+                re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall("#+ (.*)", text)
+            ]
+            assert section in ["", *headings], (page.name, file, section)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import count, islice
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -74,7 +74,8 @@ def _names_after(last: Any, spare: int) -> Iterator[Any]:
     """New labels are of the same kind as the old, so that the result can be sorted and scored."""
     if isinstance(last, Real | np.bool_):
         # The smallest labels serve where nothing fits after the largest, and none may pass for noise.
-        return count(int(last) + 1 if -1 <= int(last) < 2**53 - spare else 0)
+        whole = int(cast(Any, last))
+        return count(whole + 1 if -1 <= whole < 2**53 - spare else 0)
     names = map("unmatched {}".format, count(1))
     return map(str.encode, names) if isinstance(last, bytes) else names
 

@@ -104,7 +104,7 @@ def _read(X: Any, categorical: Any) -> _Table:
         isinstance(X, np.ndarray) and X.dtype.kind not in "iuf"
     )
     if categorical is None and not is_frame and not has_cells:
-        shape, names = getattr(X, "shape", ()), list(getattr(X, "columns", ()))  # A Dask frame has names.
+        shape, names = list(getattr(X, "shape", ())), list(getattr(X, "columns", ()))  # A Dask frame has names.
         return _Table(with_sparse_as_block(X), np.arange(shape[1] if len(shape) == 2 else 0), {}, None, names)
     values, schema = read_table(X, categorical)
     space, is_category = space_of(values), schema["is_categorical"]

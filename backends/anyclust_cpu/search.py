@@ -71,7 +71,7 @@ def _in_tree_order(block: Block, rows: HostArray) -> HostArray:
     places: HostArray = np.full(block.n, -1, np.int32)
     places[rows] = np.arange(len(rows), dtype=np.int32)
     places = places.take(tree_of(block).order[: block.n])
-    return places if len(rows) == block.n else places[places >= 0]
+    return places if len(rows) == block.n else places.compress(places >= 0)
 
 
 def _screen(job: Search, queries: Block, others: Cloud) -> None:

@@ -82,7 +82,7 @@ def search(job: Search, task: int, scratch: Pointer) -> None:
     while start < screen.count:
         # No query has a limit at first, so the early spans are short.
         stop, length = min(start + min(max(start, PANEL), screen.span), screen.count), 0
-        lowest = _NOBODY
+        lowest = screen.count
         for slot in range(start, stop):
             lowest = min(lowest, screen.order[slot])
         for position in range(count):
