@@ -18,7 +18,7 @@ class MiniBatchKMeans(CentreEstimator):
     n_clusters : int, default=8
     init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
         As for `KMeans`, on a sample of `init_size` rows. A named method is followed by a few of
-        Lloyd's iterations on that sample.
+        Lloyd's iterations on that sample and, if it is large enough, by one trial of refinement.
     max_iter : int, default=100
         The most epochs. An epoch is as many batches as hold `n_samples` rows.
     batch_size : int, default=1024

@@ -134,7 +134,7 @@ class GaussianMixture(DensityMixin, Estimator):
         """
         options = self._options(MixtureOptions)
         check_integer("verbose_interval", self.verbose_interval, least=1)
-        is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "converged_")
+        is_warm = check_flag("warm_start", self.warm_start) and hasattr(self, "converged_") and resume is None
         earlier = self._model_to_go_on_from(options, "warm_start") if is_warm else None
         with self._fitting(X, resumes=is_warm) as array:
             result = fit_mixture(array, sample_weight, self.device, options, ConvergenceWarning, earlier, resume)

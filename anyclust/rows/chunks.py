@@ -1,16 +1,19 @@
 """The part of a Dask pass that runs beside each chunk."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, Space, space_of
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of
 from anyclust.core.block import Block
 from anyclust.core.config import Settings, config
 from anyclust.core.devices import activated
+from anyclust.core.inputs import check_row_count
+from anyclust.core.memory import require_memory
 from anyclust.rows.blocked import Changes, changed, moved
 from anyclust.rows.protocol import S
 from anyclust.rows.resident import memo_budget
@@ -48,8 +51,31 @@ class Pass(NamedTuple):
             yield
 
     def block(self, values: Array, first: int, weights: Array | None, targets: Array | None) -> Block:
+        for column, what in ((weights, "weights"), (targets, "labels")):
+            if column is not None:
+                check_row_count(column.shape, values.shape[0], f"{what} in a chunk")
         block = moved(Block(values, weights, first=first, targets=targets), self.space)
         return changed(block, self.changes, memo_budget(block, self.share))
+
+
+def as_declared(values: Array, length: float, width: int) -> Array:
+    """Dask takes the shape of a chunk on trust, but the kernels would read past the end of a wrong one."""
+    shape = tuple(values.shape)
+    if shape[1:] != (width,) or not (math.isnan(length) or shape[0] == length):
+        raise ValueError(
+            f"A chunk of X has shape {shape}, but its Dask array declares {(length, width)}. "
+            "Pass the true `chunks` to map_blocks, or call X.compute_chunk_sizes()."
+        )
+    return values
+
+
+def shelved_if_room(values: Array, share: float) -> Shelf | None:
+    """A local scheduler cannot spill to disk, so a chunk may keep only its `share` of half the machine's memory."""
+    try:
+        require_memory(HOST, int(2 * values.nbytes / share), "uint8", what="X")
+    except MemoryError:
+        return None
+    return Shelf(values)
 
 
 def measure_shelf(work: Pass, shelf: Shelf, first: int, weights: Array | None, targets: Array | None) -> Any:

@@ -17,7 +17,6 @@ from anyclust.core.arrays import HOST, Array, HostArray, Space, result_dtype, sp
 from anyclust.core.block import Block
 from anyclust.core.config import settings, thread_count
 from anyclust.core.inputs import as_weights, check_row_count
-from anyclust.core.memory import require_memory
 from anyclust.core.stored import as_dask_array, is_dask
 from anyclust.rows import chunks
 from anyclust.rows.blocked import BlockedRows, changed, moved, not_whole_error
@@ -51,20 +50,21 @@ class _Store:
 
     @cached_property
     def _shelves(self) -> Graph:
-        name, values = self._shelf, self.values
-        layer = {(name, i): Task((name, i), chunks.Shelf, TaskRef((values.name, i, 0))) for i in range(self.count)}
-        graph = HighLevelGraph.from_collections(name, layer, [values])
-        shelves = da.Array(graph, name, ((1,) * self.count,), meta=np.empty(0, object))
-        return dict((shelves.persist() if self._has_room() else shelves).dask)
+        """Chunks for which a local scheduler has no room stay tasks, and are computed in each pass."""
+        plain = self._shelved(lambda i: (chunks.Shelf, self.chunk(i)))
+        if not self.is_local:
+            return dict(plain.persist().dask)
+        lengths, n = self.values.chunks[0], self.values.shape[0]
+        shares = [max(length, 1) / n if n > 0 else 1 / self.count for length in lengths]
+        tried = self._shelved(lambda i: (chunks.shelved_if_room, self.chunk(i), shares[i])).persist().dask
+        kept = {key: shelf for key, shelf in tried.items() if shelf is not None}
+        return kept if len(kept) == self.count else dict(plain.dask) | kept
 
-    def _has_room(self) -> bool:
-        """A cluster spills to disk, but a local scheduler cannot, and so must compute large input in each pass."""
-        try:
-            if self.is_local and not math.isnan(self.values.nbytes):
-                require_memory(HOST, 2 * self.values.nbytes, "uint8", what="X")
-        except MemoryError:
-            return False
-        return True
+    def _shelved(self, call: Callable[[int], tuple[Any, ...]]) -> Any:
+        name = self._shelf
+        layer = {(name, i): Task((name, i), *call(i)) for i in range(self.count)}
+        graph = HighLevelGraph.from_collections(name, layer, [self.values])
+        return da.Array(graph, name, ((1,) * self.count,), meta=np.empty(0, object))
 
     @property
     def has_lengths(self) -> bool:
@@ -81,6 +81,11 @@ class _Store:
             if not sum(lengths):
                 raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
         return [0, *np.cumsum(lengths).tolist()]
+
+    def chunk(self, chunk: int) -> Any:
+        """Return a task for the caller's own chunk, to be an argument of another."""
+        lengths, (width,) = self.values.chunks
+        return Task(None, chunks.as_declared, TaskRef((self.values.name, chunk, 0)), lengths[chunk], width)
 
     def shelf(self, chunk: int) -> Any:
         return TaskRef((self._shelf, chunk))
@@ -147,7 +152,7 @@ class DaskRows(BlockedRows):
         empties = tuple(home.put(part[:0, ...]) for part in self._tried(measure))
         layer: Graph = {work: DataNode(work, self._pass(measure))}
         for i, first in enumerate(self._firsts(layer)):
-            rows = TaskRef((store.values.name, i, 0)), first, *store.columns_of(i)
+            rows = store.chunk(i), first, *store.columns_of(i)
             layer[name, i] = Task((name, i), chunks.map_chunk, TaskRef(work), empties, *rows)
         sources = [array for array in (store.values, *store.columns) if array is not None]
         graph = HighLevelGraph.from_collections(name, layer, sources)

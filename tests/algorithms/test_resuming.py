@@ -49,6 +49,18 @@ def test_a_stopped_fit_goes_on_in_another_place(place):
     assert_allclose(place.get(resumed.cluster_centers_), model.fit(data).cluster_centers_, atol=1e-6)
 
 
+@pytest.mark.parametrize("is_warm", [False, True])
+@pytest.mark.filterwarnings("ignore:Best performing")
+def test_the_state_and_not_the_estimator_says_whether_a_fit_was_warm(is_warm):
+    def model(is_fitted, **changes):
+        fresh = GaussianMixture(6, n_init=4, init_params="random_from_data", max_iter=3, random_state=1)
+        return (fresh.fit(X[:300]) if is_fitted else fresh).set_params(warm_start=True, **changes)
+
+    states = []
+    expected = model(is_warm, callback=lambda progress: states.append(progress.state)).fit(X)
+    assert_allclose(model(not is_warm).fit(X, resume=states[0]).means_, expected.means_)
+
+
 def test_a_state_from_another_fit_is_refused():
     state = states_of(KMeans(3, random_state=0))[1][0]
     for model, data, message in [

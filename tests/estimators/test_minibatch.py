@@ -40,6 +40,28 @@ def test_weights_count_as_repeated_rows(seed):
     assert abs(model.cluster_centers_[0, 0] - 5) < 1
 
 
+def test_partial_fit_goes_on_from_fit_in_any_unit_of_weight():
+    def centres(unit):
+        model = MiniBatchKMeans(1, random_state=0).fit(X, sample_weight=unit)
+        return model.partial_fit(X[:100] + 100, sample_weight=unit).cluster_centers_
+
+    assert_allclose(centres(1024), centres(1))
+
+
+def test_given_centres_need_no_large_first_batch():
+    model = MiniBatchKMeans(3, init=[[0], [10], [20]]).partial_fit([[11]])
+    assert model.cluster_centers_[:, 0].tolist() == [0, 11, 20]
+    with pytest.raises(ValueError, match="n_clusters=3"):
+        MiniBatchKMeans(3).partial_fit([[11]])
+
+
+def test_the_start_finds_every_one_of_many_close_groups():
+    middles = 7.0 * np.indices((7, 7)).reshape(2, -1).T
+    rows = np.random.default_rng(0).normal(np.repeat(middles, 100, axis=0))
+    best = KMeans(49, init=middles).fit(rows).inertia_
+    assert max(MiniBatchKMeans(49, random_state=seed).fit(rows).inertia_ for seed in range(5)) < 1.02 * best
+
+
 def test_steps_and_stopping():
     whole = MiniBatchKMeans(5, batch_size=300, max_iter=3, max_no_improvement=None, random_state=0)
     assert (whole.fit(X).n_steps_, whole.n_iter_) == (40, 3)

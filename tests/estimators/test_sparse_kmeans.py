@@ -83,6 +83,12 @@ def test_a_column_index_out_of_range_is_refused():
         KMeans(3, init=DENSE[:3]).fit(X)
 
 
+@pytest.mark.parametrize("kind", [KMeans, MiniBatchKMeans])
+def test_centres_too_wide_for_the_machine_are_refused_at_once(kind):
+    with pytest.raises(MemoryError, match="5,000 dense centres of 1,073,741,824 columns"):
+        kind(5000).fit(scipy.sparse.eye_array(5000, 2**30, format="csr"))
+
+
 def test_other_estimators_refuse_sparse_rows():
     assert anyclust.backend_of(SPARSE) == "cpu"
     with pytest.raises(TypeError, match="X is sparse"):

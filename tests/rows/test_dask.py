@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from oracle import blobs
 
-from anyclust import GaussianMixture, KMeans, functional
+from anyclust import GaussianMixture, KMeans, MiniBatchKMeans, functional
 from anyclust.core.statistics import Listing
 from anyclust.rows import open_rows
 from anyclust.rows.dask import DaskRows
@@ -85,12 +85,39 @@ def test_the_graph_is_computed_once_and_results_are_lazy():
     assert_array_equal(results[1].compute(), model.predict(X))
 
 
-def test_input_too_large_to_keep_is_computed_in_each_pass(monkeypatch):
-    monkeypatch.setattr("anyclust.rows.dask.require_memory", mock.Mock(side_effect=MemoryError))
+@pytest.mark.parametrize("is_known", [True, False])
+def test_chunks_with_no_room_are_computed_in_each_pass(monkeypatch, is_known):
+    monkeypatch.setattr("anyclust.rows.chunks.require_memory", mock.Mock(side_effect=[None, *[MemoryError] * 2]))
     computed = []
-    data = da.from_array(X, (1000, 4)).map_blocks(lambda chunk: computed.append(1) or chunk, meta=X[:0])
-    assert_same_fit(KMeans(6, init=X[:6], max_iter=2).fit(data), KMeans(6, init=X[:6], max_iter=2).fit(X))
-    assert len(computed) > 9
+    data = da.from_array(X, (1000, 4)).map_blocks(lambda chunk: computed.append(chunk[0, 0]) or chunk, meta=X[:0])
+    model = KMeans(6, init=X[:6], max_iter=2).fit(data if is_known else data[data[:, 0] < np.inf])
+    kept, *others = sorted(np.unique(computed, return_counts=True)[1])
+    assert kept == 1
+    assert min(others) > 3
+    assert_same_fit(model, KMeans(6, init=X[:6], max_iter=2).fit(X))
+
+
+@pytest.mark.parametrize("change", [lambda chunk: chunk[:, :2], lambda chunk: chunk[1:]])
+def test_chunks_that_are_not_as_declared_are_refused(change):
+    data, model = da.from_array(X, (1000, 4)).map_blocks(change), KMeans(3, init=X[:3]).fit(X)
+    for use in (lambda: model.predict(data).compute(), lambda: model.fit(data)):
+        with pytest.raises(ValueError, match=r"declares \(1000, 4\)"):
+            use()
+
+
+def test_weights_that_are_not_as_declared_are_refused():
+    weights = da.from_array(WEIGHTS, 1000).map_blocks(lambda chunk: chunk[1:])
+    with pytest.raises(ValueError, match="999 weights in a chunk"):
+        KMeans(3, init=X[:3]).fit(da.from_array(X, (1000, 4)), sample_weight=weights)
+
+
+def test_weighted_batches_take_no_passes(monkeypatch):
+    passes, reduce = [], DaskRows.reduce
+    monkeypatch.setattr(DaskRows, "reduce", lambda *arguments: passes.append(1) or reduce(*arguments))
+    options = {"batch_size": 20, "max_iter": 1, "max_no_improvement": None, "random_state": 0}
+    model = MiniBatchKMeans(6, **options).fit(da.from_array(X, (1000, 4)), sample_weight=WEIGHTS)
+    assert len(passes) == 2  # for the weights, and for the inertia
+    assert_same_fit(model, MiniBatchKMeans(6, **options).fit(X, sample_weight=WEIGHTS))
 
 
 def test_seeding_takes_a_handful_of_passes(monkeypatch):

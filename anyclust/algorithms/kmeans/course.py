@@ -12,6 +12,8 @@ from anyclust.algorithms.kmeans.options import KMeansOptions
 from anyclust.algorithms.kmeans.refine import Refiner, Search
 from anyclust.core.arrays import Array, Space, to_host
 from anyclust.core.devices import deliver
+from anyclust.core.memory import require_memory
+from anyclust.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,12 @@ class KMeansProgress:
     state: Checkpoint = field(repr=False)
 
 
+def check_room_for_centres(rows: Rows, count: int) -> None:
+    """Centres are dense, however sparse the rows. An iteration holds the old ones, the new, and the sums of each."""
+    what = f"Fitting {count:,} dense centres of {rows.d:,} columns"
+    require_memory(rows.space, 4 * count * rows.d, "float64", what=what, mend="Use fewer clusters or columns.")
+
+
 @dataclass
 class Course:
     lloyd: Lloyd
@@ -52,6 +60,7 @@ class Course:
     home: Space
 
     def best(self, start: Callable[[np.random.Generator], Array], resume: object) -> Clustering:
+        check_room_for_centres(self.lloyd.rows, self.options.n_clusters)
         saved = None if resume is None else checked_checkpoint(resume, self._identity())
         if saved is not None:
             self.rng, self.monitor.start = generator_at(saved["draws"]), saved["start"]

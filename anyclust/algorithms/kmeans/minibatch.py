@@ -1,8 +1,7 @@
 """A mini-batch fit of k-means: a start from a sample, then batches drawn by weight until they stop helping."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,24 +11,26 @@ from anyclust.algorithms.checkpoints import Checkpoint, checked_checkpoint, iden
 from anyclust.algorithms.faults import explain_non_finite, placed_in
 from anyclust.algorithms.geometry import Euclidean, geometry_of
 from anyclust.algorithms.iterate import Monitor, best_of, iterate, monitored
-from anyclust.algorithms.kmeans.course import KMeansProgress
-from anyclust.algorithms.kmeans.lloyd import Lloyd, Stopping
+from anyclust.algorithms.kmeans.batches import Batches
+from anyclust.algorithms.kmeans.course import KMeansProgress, check_room_for_centres
+from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.online import Online, Running, shift_between
 from anyclust.algorithms.kmeans.options import MiniBatchOptions
+from anyclust.algorithms.kmeans.refine import Refiner
 from anyclust.algorithms.kmeans.starts import starting_centres
-from anyclust.algorithms.sampling import weight_and_count, weighted_draws
+from anyclust.algorithms.sampling import weight_and_count
 from anyclust.core.arrays import Array, Space, to_host
 from anyclust.core.block import Block, LastLabels, Memo
 from anyclust.core.checks import check_enough_rows, check_seed
-from anyclust.core.config import settings
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_points, check_magnitude, home_of
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows, open_rows
 
-_SAMPLE_ITERATIONS = 5
-_POOL_MEMORY, _MOST_POOLED = 256 << 20, 128
+_SAMPLE_ITERATIONS, _TRIAL_ITERATIONS = 5, 2
+# Refinement would fit the noise of a sample with fewer rows for each centre, and slow a fit with fewer in all.
+_LEAST_ROWS_PER_CENTRE, _LEAST_REFINED_ROWS = 20, 1000
 
 
 class MiniBatchResult(NamedTuple):
@@ -57,11 +58,15 @@ def fit_minibatch(
         monitored("mini-batch k-means", options.verbose, options.callback) as monitor,
     ):
         rows = geometry.rows(plain)
-        fit = _Fit(rows, geometry, options, monitor, home)
+        batches = Batches(rows)
+        fit = _Fit(rows, batches, geometry, options, monitor, home)
         with placed_in(rows):
             descent = fit.run(*fit.beginning(rng, resume))
-        epochs = -(-descent.running.steps * min(options.batch_size, rows.n) // rows.n)
-        return _result(rows, descent.running, descent.average, options, home)._replace(n_iter=epochs)
+        # A drawn row counted as 1, but `update_minibatch` goes on in the units of the weights.
+        running, unit = descent.running, batches.weight / rows.n
+        running = running._replace(counts=unit * running.counts, ages=unit * running.ages)
+        epochs = -(-running.steps * min(options.batch_size, rows.n) // rows.n)
+        return _result(rows, running, descent.average, options, home)._replace(n_iter=epochs)
 
 
 def update_minibatch(
@@ -72,8 +77,10 @@ def update_minibatch(
     with open_rows(with_sparse_as_block(X), sample_weight, device) as plain:
         rows = geometry.rows(plain)
         if earlier is None:
+            if options.method is not None or callable(options.init):  # Given centres need no rows to start from.
+                check_enough_rows(rows.n, "n_clusters", options.n_clusters)
             with placed_in(rows):
-                running, _ = _start(rows, geometry, options, check_seed(options.random_state))
+                running, _ = _start(rows, Batches(rows), geometry, options, check_seed(options.random_state))
         else:
             centres, kept = earlier
             means = as_points(centres, "cluster_centers_", rows.d, rows.space) + rows.space.put(kept["tails"])
@@ -84,29 +91,34 @@ def update_minibatch(
 
 
 def _start(
-    rows: Rows, geometry: Euclidean, options: MiniBatchOptions, rng: np.random.Generator
+    rows: Rows, batches: Batches, geometry: Euclidean, options: MiniBatchOptions, rng: np.random.Generator
 ) -> tuple[Running, float]:
     """Return the best start on a sample, and the sample's variance if a tolerance needs it."""
-    check_enough_rows(rows.n, "n_clusters", options.n_clusters)
-    size = min(options.sample_size(), rows.n)
-    if rows.is_weighted and size < rows.n:
-        sample = replace(rows.take(weighted_draws(rows)(rng.random(size))), weights=None)
-    else:
-        sample = rows.take(np.sort(rng.choice(rows.n, size, replace=False)))
+    check_room_for_centres(rows, options.n_clusters)
+    sample = batches.sample(options.sample_size(), rng)
     lloyd = Lloyd(ResidentRows(sample), geometry)
 
-    def run() -> Any:
+    def run() -> Clustering:
         state = lloyd.start(starting_centres(lloyd, options, rng, sample.values, sample.weights))
-        iterations = 0 if options.method is None else _SAMPLE_ITERATIONS
-        return lloyd.run(state, Stopping(0.0), iterations, lambda *_: False)
+        return state if options.method is None else _improved(lloyd, state, rng)
 
     best = best_of(options.starts, run, lambda state: state.squares, Monitor())
     return Running.at(best.centres, rng), lloyd.variance(best) if options.tol else 0.0
 
 
+def _improved(lloyd: Lloyd, state: Clustering, rng: np.random.Generator) -> Clustering:
+    """Make a few iterations on the sample. If it is large enough, most go to one short trial of refinement."""
+    stopping = Stopping(0.0)
+    if lloyd.rows.n < max(_LEAST_ROWS_PER_CENTRE * state.k, _LEAST_REFINED_ROWS):
+        return lloyd.run(state, stopping, _SAMPLE_ITERATIONS, lambda *_: False)
+    state = lloyd.run(state, stopping, _TRIAL_ITERATIONS, lambda *_: False)
+    return Refiner(lloyd, _TRIAL_ITERATIONS, rng, lambda *_: False).refine(state, stopping)
+
+
 @dataclass(frozen=True)
 class _Fit:
     rows: Rows
+    batches: Batches
     geometry: Euclidean
     options: MiniBatchOptions
     monitor: Monitor
@@ -114,9 +126,10 @@ class _Fit:
 
     def beginning(self, rng: np.random.Generator, resume: object) -> tuple[_Descent, float]:
         """Return where to start, and the tolerance on the centres' steps."""
+        check_enough_rows(self.rows.n, "n_clusters", self.options.n_clusters)
         saved = checked_checkpoint(resume, self._identity())
         if saved is None:
-            running, variance = _start(self.rows, self.geometry, self.options, rng)
+            running, variance = _start(self.rows, self.batches, self.geometry, self.options, rng)
             return _Descent(running), self.options.tol * variance
         means = self.rows.space.put(saved["means"])
         running = Running(means, self.geometry.centres(means, means), *saved["running"])
@@ -125,7 +138,7 @@ class _Fit:
     def run(self, descent: _Descent, tolerance: float) -> _Descent:
         rows, options, size = self.rows, self.options, min(self.options.batch_size, self.rows.n)
         online = Online(self.geometry, options.reassignment_ratio, Memo())
-        batches = _batches(rows, size, descent.running)
+        batches = self.batches.after(descent.running.steps, size, descent.running.seed)
         pace, patience = min(2 * size / (rows.n + 1), 1.0), options.max_no_improvement
 
         def step(current: _Descent) -> _Descent:
@@ -164,18 +177,6 @@ class _Fit:
             lambda: deliver(running.centres + 0.0, self.home),
             save,
         )
-
-
-def _batches(rows: Rows, size: int, running: Running) -> Iterator[Block]:
-    """Yield the batches that follow `running`. Where rows are far away, many batches are fetched at once."""
-    rng = np.random.Generator(np.random.PCG64(running.seed).advance(running.steps * size))
-    draw, count = weighted_draws(rows), 1
-    most = min((settings().memory or _POOL_MEMORY) // (32 * size * rows.d), _MOST_POOLED)
-    while True:
-        count = max(min(16 * count, most), 1) if rows.passes_are_dear else 1
-        pool = rows.take(draw(rng.random(count * size)))
-        pool.weights = None  # They have had their say in the draw.
-        yield from [pool] if count == 1 else (pool.part(slice(at, at + size)) for at in range(0, pool.n, size))
 
 
 def _result(rows: Rows, running: Running, squares: float, options: MiniBatchOptions, home: Space) -> MiniBatchResult:

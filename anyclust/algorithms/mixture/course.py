@@ -59,23 +59,25 @@ class Course:
     rng: np.random.Generator
     monitor: Monitor
     home: Space
+    is_warm: bool = field(default=False, init=False)
 
     def best(self, warm: Mixture | None, resume: object) -> _Outcome:
         saved = None if resume is None else checked_checkpoint(resume, self._identity())
+        self.is_warm = warm is not None if saved is None else saved["is_warm"]
         if saved is not None:
             self.rng, self.monitor.start = generator_at(saved["draws"]), saved["start"]
             self.monitor.best = None if saved["best"] is None else _restored(saved["best"])
 
         def run() -> _Outcome:
             if saved and saved["run"] and saved["start"] == self.monitor.start:
-                return self._run(*_restored(saved["run"]), is_warm=warm is not None)
+                return self._run(*_restored(saved["run"]))
             model, path = (warm, None) if warm else self._start()
-            return self._run(Estimate(model, math.nan, None), path, is_warm=warm is not None)
+            return self._run(Estimate(model, math.nan, None), path)
 
-        starts = 1 if warm or self.options.means_init is not None else self.options.n_init
+        starts = 1 if self.is_warm or self.options.means_init is not None else self.options.n_init
         return best_of(starts, run, self.loss, self.monitor)
 
-    def _run(self, past: Estimate, path: dict[int, float] | None, *, is_warm: bool) -> _Outcome:
+    def _run(self, past: Estimate, path: dict[int, float] | None) -> _Outcome:
         """Go on from a model, whose moments are not known, and from the history that led to it."""
         em, options, done = self.em, self.options, len(past.history)
         if past.is_done or 0 < options.max_iter <= done:
@@ -96,7 +98,7 @@ class Course:
         if state.moments is not None:
             final = em.finalise(state.model)
             state = final._replace(history=(*state.history[:-1], final.score)[: len(state.history)])
-        elif is_warm and not state.is_done:  # A fit of one iteration at a time must also be able to converge.
+        elif self.is_warm and not state.is_done:  # A fit of one iteration at a time must also be able to converge.
             state = state._replace(is_done=abs(state.score - state.earlier_score) < options.tol)
         return state, path
 
@@ -131,8 +133,8 @@ class Course:
 
     def _checkpoint(self, outcome: _Outcome | None) -> Checkpoint:
         run, best = (None if part is None else _saved(*part) for part in (outcome, self.monitor.best))
-        draws = self.rng.bit_generator.state
-        return {"fit": self._identity(), "start": self.monitor.start, "draws": draws, "run": run, "best": best}
+        place = {"start": self.monitor.start, "is_warm": self.is_warm, "draws": self.rng.bit_generator.state}
+        return {"fit": self._identity(), **place, "run": run, "best": best}
 
 
 def _saved(state: Estimate, path: dict[int, float] | None) -> Checkpoint:
@@ -141,4 +143,5 @@ def _saved(state: Estimate, path: dict[int, float] | None) -> Checkpoint:
 
 
 def _restored(saved: Checkpoint) -> _Outcome:
-    return Estimate(Mixture(*saved["model"]), saved["score"], None, *saved["course"]), saved["path"]
+    model = Mixture(*(part.copy() for part in saved["model"]))
+    return Estimate(model, saved["score"], None, *saved["course"]), saved["path"]
