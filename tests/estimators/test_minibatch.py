@@ -82,6 +82,12 @@ def test_a_useless_centre_moves_and_a_small_far_cluster_keeps_its_own():
     assert sorted(np.bincount(model.labels_)) == [20, 9990, 9990]
 
 
+def test_no_centre_is_left_on_a_single_row_in_many_dimensions(place):
+    rows = np.float32(np.random.default_rng(0).random((2000, 300)) < 0.02)
+    model = MiniBatchKMeans(8, init=[rows.mean(axis=0), *rows[:7] * 3], max_iter=5, random_state=0).fit(place.put(rows))
+    assert np.bincount(place.get(model.labels_), minlength=8).min() > 30
+
+
 def test_a_bad_value_is_placed_in_the_whole_data():
     spoiled = X.copy()
     spoiled[3000, 1] = np.inf

@@ -10,13 +10,14 @@ from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import Euclidean
 from anyclust.algorithms.sampling import Chosen, draw_by_distance
-from anyclust.core.arrays import Array, HostArray, squared_lengths, to_host
+from anyclust.core.arrays import Array, HostArray, space_of, squared_lengths, to_host
 from anyclust.core.block import Block, Memo
-from anyclust.core.statistics import ClusterSums
+from anyclust.core.statistics import ClusterSums, Total
 from anyclust.rows import Rows
 
 _STEPS_PER_REVIEW = 8
 _SPLIT_GAIN = 0.3  # the share of one cluster's inertia that another centre is reckoned to save
+_NUDGE = 0.02  # of the way from a centre to one of its rows
 
 
 class Running(NamedTuple):
@@ -80,14 +81,31 @@ class Online:
         starved = self._starved(state, batch, row_weight)[: batch.n // 2]
         if not starved.size:
             return state
-        rng = np.random.default_rng([state.seed, state.steps])
-        indices = np.unique(draw_by_distance(batch, Chosen(state.centres), len(starved), rng))
+        rng, chosen = np.random.default_rng([state.seed, state.steps]), Chosen(state.centres)
+        indices = np.unique(draw_by_distance(batch, chosen, len(starved), rng))
         if not indices.size:
             return state
-        space, places = batch.space, np.arange(len(state.counts))
-        places[starved[: len(indices)]] = len(places) + np.arange(len(indices))
-        means = space.take(space.xp.concat([state.means, batch.take(indices).exact()]), places)
-        counts, ages = (np.where(places < len(places), part, 0.0) for part in (state.counts, state.ages))
+        drawn = batch.take(indices)
+        points = drawn.exact()
+        gains = batch.reduce(lambda block: Total(primitives.gains(block, points, chosen.reach(block)))).amount
+        is_lonely = to_host(gains) / (row_weight * batch.n) <= _SPLIT_GAIN * state.squares / len(state.counts)
+        owners = to_host(primitives.labels(drawn, state.centres))
+        return self._placed(state, starved[: len(indices)], points, owners, is_lonely)
+
+    def _placed(
+        self, state: Running, moved: HostArray, points: Array, owners: HostArray, is_lonely: HostArray
+    ) -> Running:
+        """Put centres on points. Where one would starve again, it splits the point's cluster in that direction.
+
+        In many dimensions, as with text, a row is nearer to any broad mean than to another row.
+        """
+        space, places = space_of(points), np.arange(len(state.counts))
+        back = space.put(np.where(is_lonely, 1 - _NUDGE, 0.0))[:, None]
+        points = points + back * (space.take(state.means, owners) - points)
+        places[moved] = len(places) + np.arange(len(moved))
+        means = space.take(space.xp.concat([state.means, points]), places)
+        counts, ages = state.counts / (1 + np.bincount(owners, is_lonely, len(places))), state.ages.copy()
+        counts[moved], ages[moved] = is_lonely * counts[owners], is_lonely * ages[owners]
         centres = self.geometry.centres(means, state.centres)
         return state._replace(means=means, centres=centres, counts=counts, ages=ages)
 
