@@ -18,7 +18,7 @@ class MiniBatchKMeans(CentreEstimator):
     n_clusters : int, default=8
     init : str, array-like of shape (n_clusters, n_features) or callable, default="k-means++"
         As for `KMeans`, on a sample of `init_size` rows. A named method is followed by a few of
-        Lloyd's iterations on that sample and, if it is large enough, by one trial of refinement.
+        Lloyd's iterations on that sample and, where it is cheap, by one trial of refinement.
     max_iter : int, default=100
         The most epochs. An epoch is as many batches as hold `n_samples` rows.
     batch_size : int, default=1024
@@ -33,7 +33,8 @@ class MiniBatchKMeans(CentreEstimator):
     max_no_improvement : int or None, default=10
         Stop after this many batches in which the smoothed inertia reaches no new low.
     init_size : int or None, default=None
-        None is three times the larger of `batch_size` and `n_clusters`.
+        None is three times the larger of `batch_size` and `n_clusters`, or one row in 32, up to
+        16,384, if that is more.
     n_init : int or "auto", default="auto"
         The number of starts, of which the best on the sample is run. ``"auto"`` is 3 for
         ``"random"`` or a callable, and otherwise 1.

@@ -29,8 +29,9 @@ from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows, open_rows
 
 _SAMPLE_ITERATIONS, _TRIAL_ITERATIONS = 5, 2
-# Refinement would fit the noise of a sample with fewer rows for each centre, and slow a fit with fewer in all.
-_LEAST_ROWS_PER_CENTRE, _LEAST_REFINED_ROWS = 20, 1000
+# A sample of one row in this many costs little beside the pass that labels them all.
+_ROWS_PER_SAMPLED, _MOST_SAMPLED = 32, 16_384
+_LEAST_ROWS_PER_CENTRE, _LEAST_REFINED_ROWS, _MOST_REFINED_CELLS = 20, 1000, 10_000
 
 
 class MiniBatchResult(NamedTuple):
@@ -95,21 +96,24 @@ def _start(
 ) -> tuple[Running, float]:
     """Return the best start on a sample, and the sample's variance if a tolerance needs it."""
     check_room_for_centres(rows, options.n_clusters)
-    sample = batches.sample(options.sample_size(), rng)
+    least = min(rows.n // _ROWS_PER_SAMPLED, _MOST_SAMPLED) if options.init_size is None else 0
+    sample = batches.sample(max(options.sample_size(), least), rng)
     lloyd = Lloyd(ResidentRows(sample), geometry)
 
     def run() -> Clustering:
         state = lloyd.start(starting_centres(lloyd, options, rng, sample.values, sample.weights))
-        return state if options.method is None else _improved(lloyd, state, rng)
+        return state if options.method is None else _improved(lloyd, state, rows.n, rng)
 
     best = best_of(options.starts, run, lambda state: state.squares, Monitor())
     return Running.at(best.centres, rng), lloyd.variance(best) if options.tol else 0.0
 
 
-def _improved(lloyd: Lloyd, state: Clustering, rng: np.random.Generator) -> Clustering:
-    """Make a few iterations on the sample. If it is large enough, most go to one short trial of refinement."""
-    stopping = Stopping(0.0)
-    if lloyd.rows.n < max(_LEAST_ROWS_PER_CENTRE * state.k, _LEAST_REFINED_ROWS):
+def _improved(lloyd: Lloyd, state: Clustering, n: int, rng: np.random.Generator) -> Clustering:
+    """Make a few iterations on a sample from `n` rows, and a short trial of refinement if that is worth its time."""
+    sample, stopping = lloyd.rows, Stopping(0.0)
+    is_telling = sample.n >= max(_LEAST_ROWS_PER_CENTRE * state.k, _LEAST_REFINED_ROWS)
+    is_cheap = state.k * sample.d <= _MOST_REFINED_CELLS or n >= _ROWS_PER_SAMPLED * sample.n
+    if not (is_telling and is_cheap):
         return lloyd.run(state, stopping, _SAMPLE_ITERATIONS, lambda *_: False)
     state = lloyd.run(state, stopping, _TRIAL_ITERATIONS, lambda *_: False)
     return Refiner(lloyd, _TRIAL_ITERATIONS, rng, lambda *_: False).refine(state, stopping)
