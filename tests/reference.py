@@ -6,6 +6,7 @@ from pathlib import Path
 import anyclust
 
 PAGE = Path(__file__).parent.parent / "docs" / "api.md"
+INHERITED = ("fit_predict", "fit_transform", "get_feature_names_out", "score")
 OPENING = """# API reference
 
 Every public name, with its parameters. `help(name)` gives their meanings, the fitted attributes and an example.
@@ -27,7 +28,8 @@ def entry(name, value):
         fields = [field for field in inspect.signature(value).parameters if not field.startswith("_")]
         return f"- **`{name}`**, a result with `{'`, `'.join(fields)}`. {summary}"
     members = inspect.getmembers(value, inspect.isfunction) if inspect.isclass(value) else []
-    methods = [f"`{key}`" for key, member in members if is_ours(member) and not key.startswith(("_", "set_"))]
+    public = [(key, member) for key, member in members if not key.startswith(("_", "set_"))]
+    methods = [f"`{key}`" for key, member in public if is_ours(member) or key in INHERITED]
     listed = f" Methods: {', '.join(methods)}." if methods else ""
     return f"- **`{name}`**`{signature(value)}`\\\n  {summary}{listed}"
 

@@ -19,6 +19,7 @@ print(functional.kmeans([[0], [1], [10], [11]], 2, init=[[0], [1]]).inertia, "nu
 """
 
 
+@pytest.mark.slow
 @linux_only
 def test_forked_children_and_joblib_workers_give_the_same_bits(run_python):
     script = """
@@ -37,6 +38,7 @@ print(all(abs(labels - result(name, X, y)).max() < 1e-9 for name, labels in zip(
     assert run_python("-c", script).split() == ["True", "True"]
 
 
+@pytest.mark.slow
 @linux_only
 def test_an_interrupt_ends_calls_that_would_take_hours(run_python):
     script = """
@@ -62,6 +64,7 @@ for call in calls:
     assert run_python("-c", script).split() == ["True"] * 5
 
 
+@pytest.mark.slow
 @linux_only
 def test_a_thousand_fits_leave_no_memory_behind(run_python):
     script = """

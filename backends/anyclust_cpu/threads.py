@@ -51,7 +51,7 @@ class _Pool:
 
 def _serve(inbox: _Inbox, member: int) -> None:
     while True:
-        # `memory` stays alive for this call, which may come after the caller has gone.
+        # `memory` stays alive for this call, which may outlast a caller that was interrupted.
         share, team, scratch, memory = inbox.get()
         share.run_task(team.address, member, scratch)
         del team, memory
@@ -91,14 +91,16 @@ def run(kernel: Kernel, job: Record, tasks: int = 1, work: float = 0, scratch_by
         rung=_bell[0],
         patience=_PATIENCE,
     )
+    memory = [job, room]
     try:
         for member, inbox in enumerate(inboxes, 1):
-            inbox.put((share, team, scratch + member * step, (job, room)))
+            inbox.put((share, team, scratch + member * step, memory))
         share.run_task(team.address, 0, scratch)
         while (seen := team.counters[size, SEEN]) < tasks:
             if seen >= 0:
                 time.sleep(5e-5)
             share.run_task(team.address, 0, scratch)
+        memory.clear()  # A helper that comes late finds no task, and must not keep every job in its inbox alive.
     except BaseException:
         team.counters[:size] = tasks  # Helpers stop at their next task.
         raise

@@ -1,11 +1,14 @@
 """What the CPU backend promises beyond the contract: repeatability, and being a good guest."""
 
+import gc
 import mmap
 import os
 import re
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
@@ -40,6 +43,17 @@ def test_any_number_of_threads_gives_the_same_mixture(kind):
             result = gaussian_mixture(X, 12, covariance_type=kind, random_state=0)
         seen.add((result.covariances.tobytes(), result.log_likelihood_history.tobytes()))
     assert len(seen) == 1
+
+
+def test_a_helper_that_never_wakes_keeps_no_job_alive(monkeypatch):
+    X, inbox = np.random.default_rng(0).random((20_000, 4)), SimpleQueue()
+    monkeypatch.setattr("anyclust_cpu.threads._pool.inboxes", lambda count: [inbox][:count])
+    with config(threads=2):
+        kmeans(X, 20, max_iter=2)
+    held = weakref.ref(X)
+    del X
+    gc.collect()
+    assert (inbox.empty(), held()) == (False, None)
 
 
 def test_fits_from_several_threads_at_once():

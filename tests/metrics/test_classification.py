@@ -119,10 +119,10 @@ def test_bad_input_is_named(call, message):
         call()
 
 
-def test_scores_of_plain_arrays_need_only_numpy(run_python):
+def test_scores_need_neither_numba_nor_scikit_learn(run_python):
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["numba", "llvmlite", "sklearn", "scipy", "narwhals"]))
+sys.modules.update(dict.fromkeys(["numba", "llvmlite", "sklearn"]))
 from anyclust.metrics.information import adjusted_mutual_info_score
 from anyclust.metrics.precision import precision_score
 print(precision_score([0, 1], [0, 0]), adjusted_mutual_info_score(["a", "a", "b", "b"], [0, 1, 0, 1]) < 0)

@@ -64,7 +64,7 @@ def starting_centres(
     points = as_points(init, "the initial centers in init", rows.d, rows.space, rows.dtype)
     if points.shape[0] != count:
         raise ValueError(
-            f"The shape of the initial centers in init {tuple(points.shape)} does not match the number of clusters, {count}. "
-            f"Pass n_clusters={points.shape[0]}, or {count} centres."
+            f"The shape of the initial centers in init {tuple(points.shape)} does not match the number of clusters, "
+            f"{count}. Pass n_clusters={points.shape[0]}, or {count} centres."
         )
     return lloyd.geometry.points(points, "init")
