@@ -13,6 +13,7 @@ from anyclust.algorithms.faults import explain_non_finite
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.statistics import Listing, TopRows, Total
+from anyclust.core.tiling import tile_rows
 from anyclust.rows import Rows
 
 _SEGMENT = 128
@@ -124,15 +125,14 @@ def _locate(
     block: Block, mass: Callable[[Block], Array], starts: HostArray, size: int, remainders: HostArray
 ) -> HostArray:
     """Finish the draws that fell in a segment of this block. Others get 0."""
-    mine = (starts >= block.first) & (starts < block.first + block.n)
-    if not mine.any():
-        return np.zeros_like(starts)
-    places = starts[mine, None] - block.first + np.arange(size)
-    inside = to_host(block.space.wide.take(mass(block), np.minimum(places, block.n - 1).ravel()))
-    running = np.cumsum(inside.reshape(places.shape) * (places < block.n), axis=1)
-    targets = np.minimum(remainders[mine], np.nextafter(running[:, -1], 0))
-    found = np.zeros_like(starts)
-    found[mine] = starts[mine] + np.sum(running <= targets[:, None], axis=1)
+    mine, found = np.flatnonzero((starts >= block.first) & (starts < block.first + block.n)), np.zeros_like(starts)
+    masses, step = mass(block) if mine.size else None, tile_rows(block, 8 * size)
+    for draws in (mine[at : at + step] for at in range(0, len(mine), step)):
+        places = starts[draws, None] - block.first + np.arange(size)
+        inside = to_host(block.space.wide.take(masses, np.minimum(places, block.n - 1).ravel()))
+        running = np.cumsum(inside.reshape(places.shape) * (places < block.n), axis=1)
+        targets = np.minimum(remainders[draws], np.nextafter(running[:, -1], 0))
+        found[draws] = starts[draws] + np.sum(running <= targets[:, None], axis=1)
     return found
 
 

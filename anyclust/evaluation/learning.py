@@ -19,8 +19,8 @@ from anyclust import metrics
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_integer, check_seed
 from anyclust.core.printing import format_table
-from anyclust.evaluation.indexing import as_host, count_rows, encode_on_host, shuffled_by_class, take_rows
 from anyclust.evaluation.reading import Scorer, read_curve, score_scale
+from anyclust.frames.indexing import as_host, count_rows, encode_on_host, shuffled_by_class, take_rows
 from anyclust.metrics.classification import unboxed
 
 

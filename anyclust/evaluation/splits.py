@@ -8,7 +8,7 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_flag, check_seed
-from anyclust.evaluation.indexing import count_rows, encode_on_host, is_stored, shuffled_by_class, take_rows
+from anyclust.frames.indexing import count_rows, encode_on_host, is_stored, shuffled_by_class, take_rows
 from anyclust.metrics.crosstab import is_continuous
 
 _GROUP_SHUFFLES = 100

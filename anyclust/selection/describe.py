@@ -11,11 +11,11 @@ from anyclust.core.arrays import HostArray, space_of, to_host
 from anyclust.core.checks import check_integer
 from anyclust.core.devices import activated
 from anyclust.core.sparse import with_sparse_as_block
+from anyclust.frames.indexing import as_host
 from anyclust.frames.labels import encode_labels
 from anyclust.frames.mixed import Schema, read_table
 from anyclust.rows import open_rows
 from anyclust.selection.description import Cluster, Description, Trait
-from anyclust.selection.samples import on_host
 
 _NOISE = -1
 _LEAST_EFFECT = 0.05
@@ -79,7 +79,7 @@ def describe(
     """
     most, limit = check_integer("n_traits", n_traits, least=1), check_integer("n_central", n_central, least=1)
     (classes, codes), table = encode_labels(labels), _read(X, categorical)
-    groups = on_host(codes).astype(np.intp)
+    groups = as_host(codes).astype(np.intp)
     with open_rows(table.numbers, device=device, targets=groups) as rows:
         sizes, profile = np.bincount(groups), profile_of(rows, len(classes))
         contrasts, surcharges = [_of_numbers(profile, sizes, table.number_columns)], None

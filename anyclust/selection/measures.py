@@ -9,10 +9,10 @@ from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.memory import require_memory
 from anyclust.estimators.kmodes import KModes
 from anyclust.estimators.kprototypes import KPrototypes
+from anyclust.frames.indexing import as_host
 from anyclust.frames.mixed import read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.metrics.silhouette import silhouette_score
-from anyclust.selection.samples import on_host
 
 _OF_CATEGORIES = ("hamming", "dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _PAIRS_AT_ONCE = 1 << 21
@@ -62,13 +62,13 @@ class Measure(NamedTuple):
             values, schema = read_table(rows, self.categorical)
             params = {"categorical": schema["is_categorical"]} if self.name == "gower" else {}
         else:
-            values, params = on_host(rows), self.params
+            values, params = as_host(rows), self.params
         _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         total = 0.0
         for some in _strips(len(codes)):
             part = values[some, :]
             if self.name != "precomputed":
-                part = on_host(pairwise_distances(part, values, self.metric, device=self.device, **params))
+                part = as_host(pairwise_distances(part, values, self.metric, device=self.device, **params))
             total += float(np.sum(np.sum(part, axis=1, where=codes[some, None] == codes) / sizes[codes[some]]))
         return total / (2 * len(codes))
 

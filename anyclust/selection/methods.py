@@ -9,9 +9,9 @@ import numpy as np
 
 from anyclust.algorithms.mixture.model import information_criterion
 from anyclust.core.arrays import HostArray
+from anyclust.frames.indexing import as_host
 from anyclust.selection.curves import Verdict, knee, log_losses, peak
 from anyclust.selection.reference import structureless
-from anyclust.selection.samples import on_host
 from anyclust.selection.search import Candidate, Search
 
 _ENOUGH_ROWS_EACH = 30
@@ -112,7 +112,7 @@ def _judge_mixtures(search: Search, ks: HostArray) -> tuple[HostArray, Verdict]:
 
 def _has_collapsed(model: Any, rows: int) -> bool:
     """Among few rows, a component can settle on so few that its variance vanishes and its likelihood soars."""
-    shares, width = on_host(model.weights_), model.means_.shape[1]
+    shares, width = as_host(model.weights_), model.means_.shape[1]
     least = {"full": width + 2, "tied": 0}.get(model.covariance_type, 3)
     return len(shares) > 1 and rows < _ENOUGH_ROWS_EACH * len(shares) and bool(rows * shares.min() < least + 0.5)
 

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.sparse import is_sparse
+from anyclust.frames.indexing import as_host
 from anyclust.frames.mixed import decode_table, read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.selection.measures import Measure, filled
-from anyclust.selection.samples import on_host
 
 _MOST_EMBEDDED_ROWS = 1000
 
@@ -26,10 +26,10 @@ def structureless(rows: Any, measure: Measure, rng: np.random.Generator) -> Iter
     if is_sparse(rows):
         return _shuffled_sparse(sparse.csc_array(rows), rng)
     if measure.name == "precomputed":
-        distances = on_host(rows)
+        distances = as_host(rows)
         return map(pairwise_distances, _in_box(_coordinates(distances, rng), len(distances), rng))
     if measure.categorical is not None and not len(np.atleast_1d(measure.categorical)) and measure.name != "prototypes":
-        return _like_numbers(on_host(rows).astype(np.float64), measure.name, rng)
+        return _like_numbers(as_host(rows).astype(np.float64), measure.name, rng)
     return _like_table(rows, measure.categorical, rng)
 
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils import _safe_indexing  # public, despite its name
 
-from anyclust.core.arrays import HOST, HostArray, to_host
-from anyclust.core.devices import deliver, native_view
+from anyclust.core.arrays import HostArray
+from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.sparse import is_sparse
 from anyclust.core.stored import is_dask
+from anyclust.frames.indexing import take_rows
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import open_rows
 
@@ -46,12 +46,6 @@ def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_s
 
 def _rows_at(X: Any, indices: HostArray) -> Any:
     if _is_indexable(X):
-        return _safe_indexing(X.tocsr() if is_sparse(X) else X, indices)
+        return take_rows(X, indices)
     with open_rows(X) as rows:
         return deliver(rows.take(indices).values, home_of(X))
-
-
-def on_host(array: Any) -> HostArray:
-    """Bring an array of any library to the host. A lazy one is computed."""
-    array = array.compute() if is_dask(array) else array
-    return np.asarray(array) if home_of(array) is HOST else to_host(native_view(array))

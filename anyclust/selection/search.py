@@ -17,11 +17,12 @@ from anyclust.algorithms.scaling import measure_columns
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.estimators.trees import cut_tree
+from anyclust.frames.indexing import as_host
 from anyclust.frames.numbers import frame_as_array
 from anyclust.metrics.dispersion import distortion
 from anyclust.rows import open_rows
 from anyclust.selection.measures import Measure
-from anyclust.selection.samples import Sample, draw_sample, on_host
+from anyclust.selection.samples import Sample, draw_sample
 
 
 class Candidate(Protocol):
@@ -126,7 +127,7 @@ class _Labelling:
         return self._distortion()
 
     def sizes_and_distortion(self) -> tuple[HostArray, float]:
-        return np.unique_counts(on_host(self._labels)).counts, self._distortion()
+        return np.unique_counts(as_host(self._labels)).counts, self._distortion()
 
     def _distortion(self) -> float:
         measure = self.search.measure
@@ -134,8 +135,8 @@ class _Labelling:
 
     def sample_labels(self) -> HostArray:
         if self.cut is None and not hasattr(self.model, "labels_"):
-            return on_host(self.model.predict(self.search.sample.rows))
-        labels: HostArray = on_host(self._labels)[self.search.sample.indices]
+            return as_host(self.model.predict(self.search.sample.rows))
+        labels: HostArray = as_host(self._labels)[self.search.sample.indices]
         return labels
 
 
@@ -193,4 +194,4 @@ class _Centres:
 
     def sample_labels(self) -> HostArray:
         measure, rows = self.search.measure, frame_as_array(self.search.sample.rows)
-        return on_host(functional.nearest(rows, self.centres, metric=measure.metric, device=measure.device)[0])[:, 0]
+        return as_host(functional.nearest(rows, self.centres, metric=measure.metric, device=measure.device)[0])[:, 0]

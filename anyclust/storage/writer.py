@@ -15,7 +15,7 @@ from anyclust.core.arrays import HostArray, library_of
 from anyclust.core.checks import warn
 from anyclust.core.stored import is_dask
 from anyclust.frames.columns import is_missing
-from anyclust.selection.samples import on_host
+from anyclust.frames.indexing import as_host
 from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, PANDAS_SCALARS, SCALARS, estimator_class
 
 _REQUESTS = "_metadata_request"
@@ -72,7 +72,7 @@ class Writer:
             frame = nw.from_native(value, eager_only=True)
             is_numeric = all(kind.is_numeric() for kind in frame.schema.dtypes())
             value = frame.to_numpy() if is_numeric else np.array(frame.rows(), object)
-        array = on_host(value)
+        array = as_host(value)
         if not array.dtype.hasobject:
             return {"array": self._number_of(array)}
         return {"objects": {"shape": list(array.shape), "cells": self._items(array.ravel().tolist(), where)}}

@@ -2,13 +2,9 @@
 
 import math
 
-import numpy as np
-
 from anyclust_cpu.groups_jobs import Grouping
-from anyclust_cpu.jobs import SUM_LANES
 from anyclust_cpu.kernels.language import compiled, is_set
-from anyclust_cpu.kernels.rows import read_row
-from anyclust_cpu.kernels.vectors import convert, full, load, load_first, store, total
+from anyclust_cpu.kernels.rows import add_offsets, read_row
 from anyclust_cpu.records import Pointer
 
 
@@ -18,14 +14,7 @@ def group_sums(job: Grouping, task: int, scratch: Pointer) -> None:
     for index in range(task * job.task_rows, min((task + 1) * job.task_rows, source.count)):
         row, weight = read_row(source, index, scratch), job.weights[index] if is_set(job.weights) else 1.0
         point, sums = job.points + job.targets[index] * width, table + job.targets[index] * job.stride
-        squares, column = full(0.0, SUM_LANES), 0
-        while column < width:
-            values = convert(load_first(row + column, width - column, SUM_LANES), np.float64)
-            gap = values - load_first(point + column, width - column, SUM_LANES)
-            store(sums + column, load(sums + column, SUM_LANES) + gap * weight)
-            squares += gap * gap
-            column += SUM_LANES
-        square = total(squares)
+        square = add_offsets(sums, row, point, width, weight)
         sums[job.stride - 3] += weight
         sums[job.stride - 2] += weight * square
         sums[job.stride - 1] += weight * math.sqrt(square)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs import SUM_LANES, Source
 from anyclust_cpu.kernels.language import call_kernel, compiled, pointer_to
 from anyclust_cpu.kernels.vectors import (
     Vector,
@@ -41,6 +41,20 @@ def distance(row: Pointer, point: Pointer, width: int) -> float:
         column += 4
     result: float = total(rest) + total(wide) if width >= 16 else total(rest)
     return result
+
+
+@compiled
+def add_offsets(sums: Pointer, row: Pointer, point: Pointer, width: int, weight: float) -> float:
+    """Add weight * (row - point) to sums that are padded to whole vectors, and return the squared distance."""
+    squares, column = full(0.0, SUM_LANES), 0
+    while column < width:
+        values = convert(load_first(row + column, width - column, SUM_LANES), np.float64)
+        gap = values - load_first(point + column, width - column, SUM_LANES)
+        store(sums + column, load(sums + column, SUM_LANES) + gap * weight)
+        squares += gap * gap
+        column += SUM_LANES
+    square: float = total(squares)
+    return square
 
 
 @compiled

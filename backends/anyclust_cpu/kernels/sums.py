@@ -4,12 +4,10 @@ A point's totals are its weight and scatter, then the same with every term count
 The second pair shows how much the first has lost to cancellation.
 """
 
-import numpy as np
-
 from anyclust_cpu.jobs import SUM_LANES, Summation
 from anyclust_cpu.kernels.language import compiled, is_set, lowest_bit
-from anyclust_cpu.kernels.rows import read_row
-from anyclust_cpu.kernels.vectors import bits, convert, full, load, load_first, store, total
+from anyclust_cpu.kernels.rows import add_offsets, read_row
+from anyclust_cpu.kernels.vectors import bits, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
@@ -20,14 +18,7 @@ _LEAST_SHARE = 1e-4  # a total keeps 12 of its 16 digits, or is summed afresh
 def _add_row(job: Summation, table: Pointer, row: Pointer, slot: int, weight: float) -> None:
     width, label = job.source.width, job.order[slot]
     point, sums = job.points + label * width, table + label * job.stride
-    squares, column = full(0.0, SUM_LANES), 0
-    while column < width:
-        values = convert(load_first(row + column, width - column, SUM_LANES), np.float64)
-        gap = values - load_first(point + column, width - column, SUM_LANES)
-        store(sums + column, load(sums + column, SUM_LANES) + gap * weight)
-        squares += gap * gap
-        column += SUM_LANES
-    scatter = weight * total(squares)
+    scatter, column = weight * add_offsets(sums, row, point, width, weight), job.stride - SUM_LANES
     sums[column] += weight
     sums[column + 1] += scatter
     sums[column + 2] += abs(weight)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from anyclust.core.arrays import HOST, HostArray, library_of, to_host
-from anyclust.core.devices import activated
+from anyclust.core.devices import activated, native_view
 from anyclust.core.inputs import home_of
 from anyclust.core.stored import is_dask, is_on_disk
 from anyclust.frames.labels import Encoded, encode_labels
@@ -50,7 +50,9 @@ def take_rows(data: Any, indices: HostArray) -> Any:
 
 
 def as_host(data: Any) -> HostArray:
-    return np.asarray(data) if is_stored(data) or home_of(data) is HOST else to_host(data)
+    """Bring an array of any library to the host. A lazy one is computed."""
+    data = data.compute() if is_dask(data) else data
+    return np.asarray(data) if home_of(data) is HOST else to_host(native_view(data))
 
 
 def encode_on_host(labels: object, name: str) -> Encoded:
