@@ -68,10 +68,10 @@ def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tre
 
 def _in_tree_order(block: Block, rows: HostArray) -> HostArray:
     """Return the places in `rows`, so ordered that near rows come together."""
-    places: HostArray = np.full(block.n, -1, np.int32)
+    places = np.full(block.n, -1, np.int32)
     places[rows] = np.arange(len(rows), dtype=np.int32)
-    places = places.take(tree_of(block).order[: block.n])
-    return places if len(rows) == block.n else places.compress(places >= 0)
+    ordered: HostArray = places.take(tree_of(block).order[: block.n])
+    return ordered if len(rows) == block.n else np.extract(ordered >= 0, ordered)
 
 
 def _screen(job: Search, queries: Block, others: Cloud) -> None:
