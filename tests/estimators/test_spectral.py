@@ -132,7 +132,7 @@ def test_a_matrix_that_cannot_fit_is_refused():
 
 def test_one_sided_affinities_are_averaged():
     graph, expected = cliques(4, 5)
-    for given in (np.triu(graph), sparse.triu(graph)):
+    for given in (np.triu(graph), sparse.triu(sparse.coo_array(graph))):
         with pytest.warns(UserWarning, match="not symmetric"):
             assert np.array_equal(SpectralClustering(2, affinity="precomputed").fit_predict(given), expected)
 
