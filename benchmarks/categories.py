@@ -98,7 +98,14 @@ def medoids(run):
         theirs = peer and _timed_cost(
             run, partial(peer(k, metric="euclidean", random_state=run.seed).fit, X), "inertia_"
         )
-        _row(run, table, describe(name, X, k), (seconds, model.inertia_), theirs, slack=0.005)
+        loss = model.inertia_
+        if theirs and X is blobs:  # Both libraries end in one of several minima, up to 2 % apart, so take means.
+            loss, expected = (
+                np.mean([kind(k, metric="euclidean", random_state=seed).fit(X).inertia_ for seed in range(20)])
+                for kind in (KMedoids, peer)
+            )
+            theirs = theirs[0], expected
+        _row(run, table, describe(name, X, k), (seconds, loss), theirs, slack=0.005)
 
 
 def large(run):
