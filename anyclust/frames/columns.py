@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
+from anyclust.core.counts import number_on_host
 from anyclust.core.inputs import as_matrix, as_numbers, home_of
 
 _NULL_TYPES = ("NoneType", "NAType", "NaTType")  # pandas's are known by name, so that it need not be imported
@@ -89,17 +90,12 @@ class Column:
     def factors(self) -> Factors:
         if self._kind in "OUST":
             return self._hashed(self.values.tolist())
-        if self._kind in "biu":
-            steps = self.values.astype(np.int64)
-            least = steps.min()
-            if int(steps.max()) - int(least) < len(steps):
-                # Counting is several times quicker than sorting.
-                steps -= least
-                is_found = np.bincount(steps) > 0
-                found = (np.flatnonzero(is_found) + least).astype(self.values.dtype)
-                return Factors(found.tolist(), (np.cumsum(is_found) - 1)[steps])
-        found, indices = space_of(self.values).xp.unique_inverse(self.values)
-        cells = to_host(found).tolist()
+        space = space_of(self.values)
+        if self._kind == "b":  # As integers they are counted, which is several times quicker than sorting.
+            found, indices = Column(space.put(self.values, "uint8"), self.title).factors()
+            return Factors(list(map(bool, found)), indices)
+        distinct, indices = number_on_host(self.values) if space is HOST else space.xp.unique_inverse(self.values)
+        cells = to_host(distinct).tolist()
         if "time_zone" in self.details:
             cells = [cell and cell.replace(tzinfo=UTC) for cell in cells]
         return Factors(cells, indices)

@@ -49,6 +49,14 @@ def test_ways_to_name_columns(categorical):
     assert decode_table(values, schema).equals(frame.astype({"b": float}))
 
 
+def test_booleans_on_a_device(place):
+    flags = np.array([[True, True], [False, True], [True, True]])
+    values, schema = read_table(place.put(flags))
+    assert to_host(values).tolist() == [[1, 0], [0, 0], [1, 0]]
+    assert repr(schema["categories"]) == "[[False, True], [True]]"
+    assert_array_equal(decode_table(values, schema), flags, strict=True)
+
+
 def test_numbers_on_a_device(place):
     X = np.array([[5, 0.5], [np.nan, np.nan], [-3, 2], [np.nan, 1]])
     values, schema = read_table(place.put(X), [0])
