@@ -1,6 +1,6 @@
 """One column of a mixed table, whichever library holds it: read as numbers, or as categories."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,38 +8,10 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
 from anyclust.core.counts import number_on_host
-from anyclust.core.inputs import as_matrix, as_numbers, home_of
-
-_NULL_TYPES = ("NoneType", "NAType", "NaTType")  # pandas's are known by name, so that it need not be imported
-_TIMES = {"datetime64": (date, np.datetime64), "timedelta64": (timedelta, np.timedelta64)}
-
-
-def is_missing(value: object) -> bool:
-    return type(value) not in (str, int) and (type(value).__name__ in _NULL_TYPES or bool(value != value))
-
-
-def as_times(cells: Any, kind: str) -> HostArray:
-    """Return dates or durations that are objects as NumPy's `kind` of time, in microseconds of UTC."""
-    plain = [
-        None if is_missing(cell) else cell.astimezone(UTC).replace(tzinfo=None) if _has_zone(cell) else cell
-        for cell in cells
-    ]
-    return np.array(plain, f"{kind}[us]")
-
-
-def _has_zone(cell: object) -> bool:
-    return isinstance(cell, datetime) and cell.tzinfo is not None
-
-
-def _kind_of_time(cells: HostArray) -> str | None:
-    """Name the kind of time that all of these objects are, if they are."""
-    for kind, types in _TIMES.items():
-        are_so = (isinstance(cell, types) for cell in cells if not is_missing(cell))
-        if next(are_so, False) and all(are_so):
-            return kind
-    return None
+from anyclust.core.inputs import as_matrix, as_numbers, check_shape, home_of
+from anyclust.frames.cells import NULL_TYPES, as_times, kind_of_time
 
 
 class Factors(NamedTuple):
@@ -60,7 +32,7 @@ class Column:
         if self._kind in "Mm":
             self.details = {"time": values.dtype.type.__name__}
             self.values = values.astype(f"{self.details['time']}[us]")
-        elif self._kind == "O" and (time := _kind_of_time(values)):
+        elif self._kind == "O" and (time := kind_of_time(values)):
             self.details = {"time": time}
 
     def holds_numbers(self) -> bool:
@@ -69,7 +41,7 @@ class Column:
         if self._kind != "O":
             return self._kind in "iuf"
         kinds = set(map(type, self.values.tolist()))
-        return all((k is not bool and issubclass(k, Real | Decimal)) or k.__name__ in _NULL_TYPES for k in kinds)
+        return all((k is not bool and issubclass(k, Real | Decimal)) or k.__name__ in NULL_TYPES for k in kinds)
 
     def numbers(self) -> Array:
         """Return float64, with NaN for what is missing."""
@@ -81,7 +53,7 @@ class Column:
         try:
             return np.asarray(self.values, np.float64)
         except (TypeError, ValueError, OverflowError):
-            cells = [np.nan if type(cell).__name__ in _NULL_TYPES else cell for cell in self.values.tolist()]
+            cells = [np.nan if type(cell).__name__ in NULL_TYPES else cell for cell in self.values.tolist()]
         try:
             return as_numbers(np.fromiter(cells, object), self.title)
         except ValueError as error:
@@ -163,6 +135,10 @@ class Table(NamedTuple):
     names: list[Any] | None
     library: str  # of a frame; else "array"
 
+    @property
+    def space(self) -> Space:
+        return space_of(self.columns[0].values) if self.library == "array" else HOST
+
 
 def open_table(X: Any, name: str) -> Table:
     """Split a frame, an array or a list of rows into its columns."""
@@ -171,7 +147,7 @@ def open_table(X: Any, name: str) -> Table:
     if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
         array = _as_cells(X, name)
         return Table([Column(array[:, j], f"Column {j} of {name}") for j in range(array.shape[1])], None, "array")
-    _check_shape(X.shape, name)
+    check_shape(X.shape, name)
     if nw.dependencies.is_pandas_dataframe(X):
         columns = [_pandas_column(series, f"Column {label!r} of {name}") for label, series in X.items()]
         return Table(columns, X.columns.tolist(), "pandas")
@@ -193,12 +169,8 @@ def _as_cells(X: Any, name: str) -> Array:
         X = np.asarray(X)
     if not (isinstance(X, np.ndarray) and X.dtype.kind in "OUSTMm"):
         return as_matrix(X, name)
-    _check_shape(X.shape, name)
+    check_shape(X.shape, name)
     return X
-
-
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
-    as_matrix(np.broadcast_to(0, shape), name)
 
 
 def _pandas_column(series: Any, title: str) -> Column:

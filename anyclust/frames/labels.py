@@ -12,6 +12,7 @@ from anyclust.core.arrays import HOST, Array, HostArray, library_of, space_of, t
 from anyclust.core.devices import activated, native_view
 from anyclust.core.inputs import home_of
 from anyclust.core.stored import is_dask
+from anyclust.frames.cells import is_missing
 from anyclust.primitives.counting import number_labels
 
 
@@ -39,7 +40,7 @@ def read_labels(labels: Any, name: str) -> Array | Encoded:
 def as_label_array(labels: object, name: str) -> Array:
     """Return a 1-d array, with no copy of one that is already an array. Its values are not read."""
     array = _as_array(labels, name)
-    _check_shape(tuple(array.shape), name)
+    _check_one_column(tuple(array.shape), name)
     return array if array.ndim == 1 else array[:, 0]
 
 
@@ -75,13 +76,13 @@ def _as_host_array(labels: object, name: str) -> HostArray:
     return array
 
 
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
+def _check_one_column(shape: tuple[int, ...], name: str) -> None:
     if not shape or shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be 1D: shape is {shape}. Pass a single column, with one value per row.")
 
 
-def _missing_error(name: str, is_missing: HostArray, what: str = "NaN or a missing value") -> ValueError:
-    row = int(np.argmax(is_missing))
+def _missing_error(name: str, gaps: HostArray, what: str = "NaN or a missing value") -> ValueError:
+    row = int(np.argmax(gaps))
     return ValueError(f"Input {name} contains {what} at row {row}. Drop such rows, or fill them in.")
 
 
@@ -89,15 +90,15 @@ def _read_series(series: Any, name: str) -> Array | Encoded:
     """Strings and categories are first numbered by their own library, which makes no Python object per row."""
     if not hasattr(series, "shape"):
         raise TypeError(f"{name} must be a series, not a {type(series).__name__}. Collect it first.")
-    _check_shape(series.shape, name)
+    _check_one_column(series.shape, name)
     is_polars = library_of(series) == "polars"
     if len(series.shape) == 2:
         series = series.to_series() if is_polars else series.iloc[:, 0]
     if isinstance(series.dtype, np.dtype):
         return read_labels(series.to_numpy(), name)
-    is_missing = np.asarray(series.is_null() if is_polars else series.isna())
-    if is_missing.any():
-        raise _missing_error(name, is_missing)
+    gaps = np.asarray(series.is_null() if is_polars else series.isna())
+    if gaps.any():
+        raise _missing_error(name, gaps)
     if not len(series) or not str(series.dtype).lower().startswith(("str", "large_str", "categor", "enum")):
         return read_labels(series.to_numpy(), name)
     if is_polars:
@@ -120,9 +121,9 @@ def _encode_array(array: Array, name: str) -> Encoded:
         classes, codes = number_labels(array)
     if classes.dtype.kind in "fmM" and not np.isfinite(classes).all():
         host = to_host(array)
-        is_bad = ~np.isfinite(host)
-        what = "NaN" if np.isnan(host[np.argmax(is_bad)]) else "infinity or a value too large"
-        raise _missing_error(name, is_bad, what)
+        gaps = ~np.isfinite(host)
+        what = "NaN" if np.isnan(host[np.argmax(gaps)]) else "infinity or a value too large"
+        raise _missing_error(name, gaps, what)
     return Encoded(classes, codes)
 
 
@@ -133,21 +134,15 @@ def _encode_objects(array: HostArray, name: str) -> Encoded:
     except TypeError as error:
         raise ValueError(f"{name} must hold one number or string per row ({error}).") from error
     found = np.fromiter(seen, object, len(seen))
-    is_missing = np.fromiter(map(_is_missing, found), bool, len(found))
-    if is_missing.any():
-        raise _missing_error(name, is_missing[codes])
+    gaps = np.fromiter(map(is_missing, found), bool, len(found))
+    if gaps.any():
+        raise _missing_error(name, gaps[codes])
     try:
         order = np.argsort(found)
     except TypeError as error:
         kinds = sorted({"number" if isinstance(label, Number) else type(label).__name__ for label in found})
         raise ValueError(f"{name} has mixed types of label ({', '.join(kinds)}). Convert them to one type.") from error
     return Encoded(found[order].astype(array.dtype), np.argsort(order).astype(np.int32).take(codes))
-
-
-def _is_missing(label: object) -> bool:
-    """NaN and NaT differ from themselves, and pandas's NA answers every comparison with itself."""
-    differs = label != label
-    return label is None or not isinstance(differs, bool | np.bool_) or bool(differs)
 
 
 def _encode_lazily(array: Any, name: str) -> Encoded:

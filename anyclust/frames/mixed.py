@@ -30,11 +30,12 @@ from typing import Any, TypedDict
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
+from anyclust.core.arrays import Array, HostArray, space_of, to_host
 from anyclust.core.checks import ParameterTypeError
 from anyclust.core.devices import activated
 from anyclust.core.inputs import non_finite_error
-from anyclust.frames.columns import Column, Factors, Table, as_times, is_missing, open_table
+from anyclust.frames.cells import as_times, is_missing
+from anyclust.frames.columns import Column, Factors, Table, open_table
 
 _QUANTITIES = {None: "plain numbers", "datetime64": "dates", "timedelta64": "durations"}
 
@@ -60,8 +61,8 @@ def read_table(X: Any, categorical: Any = None, name: str = "X") -> tuple[Array,
     table = open_table(X, name)
     categories: list[list[Any] | None] = []
     encoded = []
-    with activated(_space_of(table)):
-        for column, has_categories in zip(table.columns, categorical_mask(table, categorical), strict=True):
+    with activated(table.space):
+        for column, has_categories in zip(table.columns, _categorical_mask(table, categorical), strict=True):
             factors = column.factors() if has_categories else None
             categories.append(None if factors is None else _categories_of(factors))
             encoded.append(_numbers(column) if factors is None else _codes(factors, categories[-1] or []))
@@ -71,9 +72,10 @@ def read_table(X: Any, categorical: Any = None, name: str = "X") -> tuple[Array,
 def read_schema(X: Any, categorical: Any = None, name: str = "X") -> Schema:
     """Return what `read_table` would, less the array."""
     table = open_table(X, name)
-    pairs = zip(table.columns, categorical_mask(table, categorical), strict=True)
-    with activated(_space_of(table)):
-        return _schema_of(table, [_categories_of(column.factors()) if is_so else None for column, is_so in pairs])
+    pairs = zip(table.columns, _categorical_mask(table, categorical), strict=True)
+    with activated(table.space):
+        categories = [_categories_of(column.factors()) if has_categories else None for column, has_categories in pairs]
+    return _schema_of(table, categories)
 
 
 def merge_schemas(first: Schema, later: Schema) -> Schema:
@@ -117,7 +119,7 @@ def encoded_columns(X: Any, schema: Schema, name: str = "X") -> Iterator[Array]:
     if None not in (table.names, schema["names"]) and table.names != schema["names"]:
         raise ValueError(f"{name} has the columns {table.names!r:.200}, but {schema['names']!r:.200} are expected.")
     for column, known, details in zip(table.columns, schema["categories"], schema["details"], strict=True):
-        with activated(_space_of(table)):
+        with activated(table.space):
             encoded = _numbers(column) if known is None else _codes(column.factors(), known)
             kinds = [_QUANTITIES[one.get("time")] for one in (column.details, details)]
             if known is None and kinds[0] != kinds[1] and not np.isnan(to_host(encoded)).all():
@@ -142,7 +144,7 @@ def decode_table(values: Array, schema: Schema) -> Any:
     return nw.from_dict(dict(zip(schema["names"] or [], series.values(), strict=True))).to_native()
 
 
-def categorical_mask(table: Table, categorical: Any) -> HostArray:
+def _categorical_mask(table: Table, categorical: Any) -> HostArray:
     width = len(table.columns)
     if categorical is None:
         return np.array([not column.holds_numbers() for column in table.columns])
@@ -207,10 +209,6 @@ def _numbers(column: Column) -> Array:
     if to_host(xp.any(xp.isinf(numbers))):
         raise non_finite_error(column.title, np.inf, (int(np.argmax(np.isinf(to_host(numbers)))),))
     return numbers
-
-
-def _space_of(table: Table) -> Space:
-    return space_of(table.columns[0].values) if table.library == "array" else HOST
 
 
 def _joined(columns: list[Array]) -> Array:
