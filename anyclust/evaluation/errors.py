@@ -8,7 +8,8 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_integer
 from anyclust.core.printing import format_table
-from anyclust.frames.indexing import as_host, count_rows, encode_on_host, take_rows
+from anyclust.frames.fetching import as_host, encode_on_host
+from anyclust.frames.indexing import count_rows, take_rows
 from anyclust.metrics.classification import class_counts, positions_among
 
 _PRINTED = 10

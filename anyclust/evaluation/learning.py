@@ -1,26 +1,23 @@
 """Scores against the number of training rows."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from inspect import isfunction
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.metrics import get_scorer, get_scorer_names
-from sklearn.model_selection import check_cv
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from anyclust import metrics
 from anyclust.core.arrays import HostArray
-from anyclust.core.checks import Seed, check_integer, check_seed
+from anyclust.core.checks import Seed, check_seed
 from anyclust.core.printing import format_table
-from anyclust.evaluation.reading import Scorer, read_curve, score_scale
-from anyclust.frames.indexing import as_host, count_rows, encode_on_host, shuffled_by_class, take_rows
+from anyclust.evaluation.folds import folds_of
+from anyclust.evaluation.reading import read_curve
+from anyclust.evaluation.scoring import Scorer, score_scale, scorer_of, task_of
+from anyclust.frames.fetching import as_host, encode_on_host
+from anyclust.frames.indexing import count_rows, take_rows
 from anyclust.metrics.classification import unboxed
 
 
@@ -107,88 +104,22 @@ def learning_curve(
     """
     if target is not None and not (isinstance(target, Real) and np.isfinite(target)):
         raise ValueError(f"target must be a finite score, not {target!r}.")
-    members = None if groups is None else encode_on_host(groups, "groups").codes
-    n, rng = count_rows({"X": X, "y": y, "groups": members}), check_seed(random_state)
+    group_codes = None if groups is None else encode_on_host(groups, "groups").codes
+    n, rng = count_rows({"X": X, "y": y, "groups": group_codes}), check_seed(random_state)
     answers: Any = None if y is None else unboxed(as_host(y))
-    scorer = _scorer(estimator, scoring)
-    kind = _kind_of(estimator, answers, scorer)
-    strata = encode_on_host(y, "y").codes if kind == "classifier" and np.size(answers) == n else np.zeros(n, np.int32)
-    if isinstance(cv, Integral | None):
-        folds = _deal_folds(5 if cv is None else int(cv), strata, members, rng)
-    else:
-        folds = [(np.arange(n)[train], np.arange(n)[held]) for train, held in check_cv(cv).split(X, answers, members)]
-    if not folds:
-        raise ValueError("cv gave no folds. If it is a generator, it may have been used up: pass a list.")
-    folds = [(_in_growing_order(train, strata, rng), held) for train, held in folds]
+    scorer = scorer_of(estimator, scoring)
+    task = task_of(estimator, answers, scorer)
+    strata = encode_on_host(y, "y").codes if task == "classifier" and np.size(answers) == n else np.zeros(n, np.int32)
+    folds = folds_of(cv, X, answers, strata, group_codes, rng)
     sizes = _as_sizes(train_sizes, min(len(train) for train, _ in folds), int(strata.max()) + 1)
-    fits = (delayed(_fit)(estimator, X, y, train[:size], held, scorer) for size in sizes for train, held in folds)
+    fits = (
+        delayed(_fit_and_score)(estimator, X, y, train[:size], held, scorer) for size in sizes for train, held in folds
+    )
     train, validation = np.array(Parallel(n_jobs)(fits)).T.reshape(2, len(sizes), len(folds))
-    baseline, perfect = score_scale(scorer, answers, kind)
+    baseline, perfect = score_scale(scorer, answers, task)
     target = perfect if target is None else float(target)
     reading = read_curve(train[-1].mean(), validation[-1].mean(), baseline, target)
     return LearningCurve(sizes, train, validation, baseline, target, *reading)
-
-
-def _scorer(estimator: Any, scoring: Any) -> Scorer | None:
-    """Return None for the estimator's own `score`."""
-    scoring = _search_scoring(estimator) if scoring is None else scoring
-    if isfunction(scoring) and scoring.__module__.startswith(("anyclust.metrics", "sklearn.metrics")):
-        raise TypeError("scoring takes (estimator, X, y), not labels. Pass a name, such as 'f1', or use make_scorer.")
-    if scoring is None and not hasattr(estimator, "score"):
-        raise TypeError(f"{type(estimator).__name__} has no score method. Pass a scoring, such as 'accuracy'.")
-    # Unlike scikit-learn's, these scores take arrays on any device.
-    ours = re.fullmatch(r"accuracy|(precision|recall|f1)(?:_(micro|macro|weighted|samples))?", str(scoring))
-    if ours:
-        options = {"average": ours[2]} if ours[2] else {}
-        return partial(_score_predictions, partial(getattr(metrics, f"{ours[1] or ours[0]}_score"), **options))
-    scorer: Scorer | None = get_scorer(scoring)
-    return scorer
-
-
-def _search_scoring(estimator: Any) -> Any:
-    """A search, at the end of a pipeline too, scores by its `scoring`, which the baseline must share."""
-    while hasattr(estimator, "named_steps"):
-        estimator = estimator.steps[-1][1]
-    scoring = getattr(estimator, "scoring", None) if hasattr(estimator, "refit") else None
-    if isinstance(scoring, dict | list | tuple | set):
-        scoring = scoring.get(estimator.refit) if isinstance(scoring, dict) else estimator.refit
-        return scoring if isinstance(estimator.refit, str) else None
-    return scoring if callable(scoring) or scoring in get_scorer_names() else None
-
-
-def _score_predictions(metric: Any, estimator: Any, X: Any, y: Any) -> float:
-    return float(metric(y, estimator.predict(X)))
-
-
-def _kind_of(estimator: Any, y: HostArray | None, scorer: Scorer | None) -> str | None:
-    """Return "classifier", "regressor", "other" if its score compares labels with y, or else None."""
-    if y is None:
-        return None
-    kind = get_tags(estimator).estimator_type if hasattr(estimator, "__sklearn_tags__") else None
-    if kind is None and hasattr(estimator, "predict"):
-        return "regressor" if y.dtype.kind == "f" else "classifier"
-    return kind if kind in ("classifier", "regressor") else "other" if scorer else None
-
-
-def _deal_folds(count: int, strata: HostArray, members: HostArray | None, rng: np.random.Generator) -> list[Any]:
-    """Deal out rows like cards, class by class. A group is one card, and counts as the rarest class that it holds."""
-    members = np.arange(len(strata)) if members is None else members
-    sizes = np.bincount(members)
-    if check_integer("cv", count, least=2) > len(sizes):
-        raise ValueError(f"cv={count} needs at least as many rows, or groups, but there are {len(sizes)}.")
-    rarest = np.full(len(sizes), len(strata))
-    np.minimum.at(rarest, members, np.argsort(np.argsort(np.bincount(strata)))[strata])
-    cards, hands = rng.permutation(len(sizes)), np.empty(len(sizes), np.int64)
-    hands[cards[np.lexsort((sizes[cards], rarest[cards]))]] = np.arange(len(sizes)) % count
-    folds = hands[members]
-    return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(count)]
-
-
-def _in_growing_order(rows: HostArray, strata: HostArray, rng: np.random.Generator) -> HostArray:
-    """Order rows so that any first few have one of each class, and beyond that each class's share."""
-    order, sizes = shuffled_by_class(strata[rows], rng)
-    ranks = np.arange(len(rows)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.asarray(rows[order[np.argsort(np.where(ranks, ranks + 0.5, 0) / np.repeat(sizes, sizes), stable=True)]])
 
 
 def _as_sizes(train_sizes: Any, most: int, classes: int) -> HostArray:
@@ -203,7 +134,9 @@ def _as_sizes(train_sizes: Any, most: int, classes: int) -> HostArray:
     )
 
 
-def _fit(estimator: Any, X: Any, y: Any, train: HostArray, held: HostArray, scorer: Scorer | None) -> list[float]:
+def _fit_and_score(
+    estimator: Any, X: Any, y: Any, train: HostArray, held: HostArray, scorer: Scorer | None
+) -> list[float]:
     """Return the scores on the training rows and on those held out."""
     # Rows keep their order in the data, as they would in the caller's own fit, and as HDF5 requires.
     train, held = np.sort(train), np.sort(held)

@@ -8,7 +8,8 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_flag, check_seed
-from anyclust.frames.indexing import count_rows, encode_on_host, is_stored, shuffled_by_class, take_rows
+from anyclust.frames.fetching import encode_on_host
+from anyclust.frames.indexing import count_rows, is_stored, take_rows
 from anyclust.metrics.crosstab import is_continuous
 
 _GROUP_SHUFFLES = 100
@@ -58,13 +59,14 @@ def train_val_test_split(
     if (stratify is not None) + (groups is not None) + (not check_flag("shuffle", shuffle)) > 1:
         raise ValueError("Choose one of stratify, groups and shuffle=False: each decides the split by itself.")
     strata = None if stratify is None else _read_strata(stratify)
-    members = None if groups is None else encode_on_host(groups, "groups").codes
-    n = count_rows({f"array {at}": array for at, array in enumerate(arrays)} | {"stratify": strata, "groups": members})
+    group_codes = None if groups is None else encode_on_host(groups, "groups").codes
+    named = {f"array {at}": array for at, array in enumerate(arrays)}
+    n = count_rows(named | {"stratify": strata, "groups": group_codes})
     sizes, rng = _part_sizes(n, val_size, test_size), check_seed(random_state)
     if strata is not None:
         parts = _shuffled_parts(_assign_by_class(strata, sizes, rng), rng)
-    elif members is not None:
-        parts = _shuffled_parts(_assign_by_group(members, sizes, rng), rng)
+    elif group_codes is not None:
+        parts = _shuffled_parts(_assign_by_group(group_codes, sizes, rng), rng)
     else:
         parts = np.split(rng.permutation(n) if shuffle else np.arange(n), np.cumsum(sizes[:2]))
     if any(map(is_stored, arrays)):
@@ -105,13 +107,20 @@ def _shuffled_parts(assigned: HostArray, rng: np.random.Generator) -> list[HostA
 
 
 def _assign_by_class(codes: HostArray, sizes: HostArray, rng: np.random.Generator) -> HostArray:
-    rows, members = shuffled_by_class(codes, rng)
-    held = _apportion(int(sizes[1:].sum()), members, 2 * (members >= 3), members - 1, rng)
+    rows, class_sizes = shuffled_by_class(codes, rng)
+    held = _apportion(int(sizes[1:].sum()), class_sizes, 2 * (class_sizes >= 3), class_sizes - 1, rng)
     test = _apportion(int(sizes[2]), held, 1 * (held >= 2), held - (held >= 2), rng)
-    shares = np.stack([members - held, held - test, test], axis=1)
+    shares = np.stack([class_sizes - held, held - test, test], axis=1)
     assigned = np.empty(len(codes), np.int8)
-    assigned[rows] = np.repeat(np.tile(np.arange(3, dtype=np.int8), len(members)), shares.ravel())
+    assigned[rows] = np.repeat(np.tile(np.arange(3, dtype=np.int8), len(class_sizes)), shares.ravel())
     return assigned
+
+
+def shuffled_by_class(codes: HostArray, rng: np.random.Generator) -> tuple[HostArray, HostArray]:
+    """Return the rows class by class, shuffled within each, and the size of each class."""
+    rows, sizes = rng.permutation(len(codes)), np.bincount(codes)
+    # NumPy sorts narrow integers by counting.
+    return rows[np.argsort(codes.astype(np.min_scalar_type(len(sizes)))[rows], stable=True)], sizes
 
 
 def _apportion(total: int, sizes: HostArray, least: HostArray, most: HostArray, rng: np.random.Generator) -> HostArray:
@@ -128,19 +137,19 @@ def _apportion(total: int, sizes: HostArray, least: HostArray, most: HostArray, 
 
 def _assign_by_group(codes: HostArray, sizes: HostArray, rng: np.random.Generator) -> HostArray:
     """Cut a shuffled line of groups in three. Large groups may spoil the sizes, so shuffle until those are close."""
-    members = np.bincount(codes)
-    if len(members) < 3:
-        raise ValueError(f"groups has {len(members)} distinct value(s), and each of the three sets needs its own.")
-    least_error, assigned = np.inf, np.empty(len(members), np.int8)
+    group_sizes = np.bincount(codes)
+    if len(group_sizes) < 3:
+        raise ValueError(f"groups has {len(group_sizes)} distinct value(s), and each of the three sets needs its own.")
+    least_error, assigned = np.inf, np.empty(len(group_sizes), np.int8)
     for _ in range(_GROUP_SHUFFLES):
-        order = rng.permutation(len(members))
-        ends = np.cumsum(members[order])
+        order = rng.permutation(len(group_sizes))
+        ends = np.cumsum(group_sizes[order])
         first = int(np.argmin(np.abs(ends[:-2] - sizes[0])))
         middle = ends[first] + (ends[-1] - ends[first]) * (sizes[1] / sizes[1:].sum())
         second = first + 1 + int(np.argmin(np.abs(ends[first + 1 : -1] - middle)))
         error = np.abs(np.diff(ends[[first, second, -1]], prepend=0) / sizes - 1).max()
         if error < least_error:
-            least_error, assigned[order] = error, np.searchsorted([first, second], np.arange(len(members)))
+            least_error, assigned[order] = error, np.searchsorted([first, second], np.arange(len(group_sizes)))
         if error < 0.05:
             break
     return np.asarray(assigned[codes])

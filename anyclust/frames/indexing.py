@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
-from anyclust.core.arrays import HOST, HostArray, library_of, to_host
-from anyclust.core.devices import activated, native_view
+from anyclust.core.arrays import HOST, HostArray, library_of
+from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
 from anyclust.core.stored import is_dask, is_on_disk
-from anyclust.frames.labels import Encoded, encode_labels
 
 
 def count_rows(data: dict[str, Any]) -> int:
@@ -47,21 +44,3 @@ def take_rows(data: Any, indices: HostArray) -> Any:
         return data[indices]
     with activated(home):
         return home.take(data, indices)
-
-
-def as_host(data: Any) -> HostArray:
-    """Bring an array of any library to the host. A lazy one is computed."""
-    data = data.compute() if is_dask(data) else data
-    return np.asarray(data) if home_of(data) is HOST else to_host(native_view(data))
-
-
-def encode_on_host(labels: object, name: str) -> Encoded:
-    classes, codes = encode_labels(labels, name)
-    return Encoded(classes, as_host(codes))
-
-
-def shuffled_by_class(codes: HostArray, rng: np.random.Generator) -> tuple[HostArray, HostArray]:
-    """Return the rows class by class, shuffled within each, and the size of each class."""
-    rows, sizes = rng.permutation(len(codes)), np.bincount(codes)
-    # NumPy sorts narrow integers by counting.
-    return rows[np.argsort(codes.astype(np.min_scalar_type(len(sizes)))[rows], stable=True)], sizes

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.inputs import as_numbers
-from anyclust.frames.indexing import as_host, encode_on_host
+from anyclust.frames.fetching import as_host, encode_on_host
 
 
 class Groups(NamedTuple):

@@ -11,7 +11,7 @@ from anyclust.core.arrays import HostArray, space_of, to_host
 from anyclust.core.checks import check_integer
 from anyclust.core.devices import activated
 from anyclust.core.sparse import with_sparse_as_block
-from anyclust.frames.indexing import as_host
+from anyclust.frames.fetching import as_host
 from anyclust.frames.labels import encode_labels
 from anyclust.frames.mixed import Schema, read_table
 from anyclust.rows import open_rows

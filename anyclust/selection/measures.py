@@ -9,7 +9,7 @@ from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.memory import require_memory
 from anyclust.estimators.kmodes import KModes
 from anyclust.estimators.kprototypes import KPrototypes
-from anyclust.frames.indexing import as_host
+from anyclust.frames.fetching import as_host
 from anyclust.frames.mixed import read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.metrics.silhouette import silhouette_score

@@ -9,7 +9,7 @@ import numpy as np
 
 from anyclust.algorithms.mixture.model import information_criterion
 from anyclust.core.arrays import HostArray
-from anyclust.frames.indexing import as_host
+from anyclust.frames.fetching import as_host
 from anyclust.selection.curves import Verdict, knee, log_losses, peak
 from anyclust.selection.reference import structureless
 from anyclust.selection.search import Candidate, Search

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.sparse import is_sparse
-from anyclust.frames.indexing import as_host
+from anyclust.frames.fetching import as_host
 from anyclust.frames.mixed import decode_table, read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.selection.measures import Measure, filled

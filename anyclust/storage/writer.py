@@ -15,7 +15,7 @@ from anyclust.core.arrays import HostArray, library_of
 from anyclust.core.checks import warn
 from anyclust.core.stored import is_dask
 from anyclust.frames.cells import is_missing
-from anyclust.frames.indexing import as_host
+from anyclust.frames.fetching import as_host
 from anyclust.storage.kinds import BIT_GENERATORS, COLLECTIONS, PANDAS_SCALARS, SCALARS, estimator_class
 
 _REQUESTS = "_metadata_request"
