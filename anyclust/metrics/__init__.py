@@ -8,7 +8,7 @@ from anyclust.metrics.agreement import (
     purity_score,
     rand_score,
 )
-from anyclust.metrics.classification import accuracy_score, confusion_matrix
+from anyclust.metrics.confusion import accuracy_score, confusion_matrix
 from anyclust.metrics.curves import precision_recall_curve
 from anyclust.metrics.dispersion import calinski_harabasz_score, davies_bouldin_score, distortion
 from anyclust.metrics.distances import pairwise_distances

@@ -6,27 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust.core.arrays import Array, HostArray
-from anyclust.core.checks import check_flag, check_non_negative, warn
+from anyclust.core.checks import check_flag, check_non_negative
 from anyclust.core.counts import Counts
 from anyclust.core.devices import deliver
-from anyclust.metrics.crosstab import cross_tabulate, home_of_pair, is_continuous
-
-__all__ = [
-    "adjusted_rand_score",
-    "contingency_matrix",
-    "fowlkes_mallows_score",
-    "pair_confusion_matrix",
-    "purity_score",
-    "rand_score",
-]
-
-
-def count_clusterings(labels_true: object, labels_pred: object) -> Counts:
-    counts = cross_tabulate(labels_true, labels_pred)
-    for name, labels in (("labels_true", counts.firsts), ("labels_pred", counts.seconds)):
-        if is_continuous(labels):
-            warn(f"{name} has continuous values, and each distinct one is taken as a cluster. Pass discrete labels.")
-    return counts
+from anyclust.metrics.crosstab import count_clusterings, cross_tabulate, home_of_pair
 
 
 def contingency_matrix(

@@ -1,19 +1,11 @@
-"""The confusion matrix and accuracy, and the counts that all scores of a classifier share."""
-
-from typing import Any
+"""What all scores of a classifier share: counts over one list of classes, and finding classes in that list."""
 
 import numpy as np
 
-from anyclust.core.arrays import Array, HostArray, to_host
-from anyclust.core.checks import check_choice, check_flag, warn
+from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.counts import Counts
-from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers
 from anyclust.frames.labels import as_label_array, encode_labels
-from anyclust.metrics.crosstab import cross_tabulate, home_of_pair, is_continuous
-from anyclust.metrics.multilabel import Indicators, is_multilabel
-
-__all__ = ["accuracy_score", "confusion_matrix"]
+from anyclust.metrics.crosstab import check_not_empty, cross_tabulate, is_continuous
 
 
 def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -> Counts:
@@ -34,11 +26,6 @@ def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -
         )
     classes, positions = np.unique(_joined(true, pred), return_inverse=True)
     return Counts(classes, classes, positions[counts.rows], positions[len(true) + counts.columns], counts.amounts)
-
-
-def check_not_empty(counts: Counts) -> None:
-    if not len(counts.amounts):
-        raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 is required.")
 
 
 def _is_number(label: object) -> bool:
@@ -72,44 +59,6 @@ def positions_among(classes: HostArray, labels: object) -> HostArray:
     return np.array([known.get(label, -1) for label in wanted.tolist()])[to_host(codes)]
 
 
-def confusion_matrix(
-    y_true: object, y_pred: object, *, labels: object = None, sample_weight: object = None, normalize: str | None = None
-) -> Array:
-    """Count the rows of each true class (down) that got each prediction (across).
-
-    Parameters
-    ----------
-    y_true, y_pred : array-like of shape (n,)
-    labels : array-like, optional
-        The classes to show, in order. The default is all that occur, sorted.
-    sample_weight : array-like of shape (n,), optional
-    normalize : {"true", "pred", "all"}, optional
-        Divide by the totals of the rows, of the columns, or of the table.
-
-    Examples
-    --------
-    >>> confusion_matrix(["cat", "cat", "dog"], ["cat", "dog", "dog"]).tolist()
-    [[1, 1], [0, 1]]
-    """
-    if normalize is not None:
-        check_choice("normalize", normalize, ("true", "pred", "all"))
-    counts = class_counts(y_true, y_pred, sample_weight)
-    table = (counts if labels is None else select_classes(counts, labels)).dense()
-    if normalize is not None:
-        totals = table.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
-        table = table / np.where(totals == 0, 1, totals)
-    elif sample_weight is not None and _holds_integers(sample_weight) and table.max() < 2**53:
-        table = table.astype(np.int64)
-    if labels is None and len(table) == 1:
-        warn("A single label was found in y_true and y_pred. Pass all the classes as `labels` for a full table.")
-    return deliver(table, home_of_pair(y_true, y_pred))
-
-
-def _holds_integers(weights: Any) -> bool:
-    dtype = weights.dtype if hasattr(weights, "dtype") else as_numbers(weights, "sample_weight").dtype
-    return any(kind in str(dtype).lower() for kind in ("int", "bool"))
-
-
 def select_classes(counts: Counts, labels: object) -> Counts:
     """Keep the cells of the listed classes, in that order, for `dense`. Labels become their old positions, or -1."""
     positions = positions_among(counts.firsts, labels)
@@ -125,28 +74,9 @@ def select_classes(counts: Counts, labels: object) -> Counts:
     return Counts(positions, positions, rows[kept], columns[kept], counts.amounts[kept])
 
 
-def accuracy_score(y_true: object, y_pred: object, *, normalize: bool = True, sample_weight: object = None) -> float:
-    """Return the share of rows that are predicted correctly.
-
-    Parameters
-    ----------
-    y_true, y_pred : array-like of shape (n,), or 0/1 matrices of shape (n, labels)
-        A row of a matrix is correct only if all its labels are.
-    normalize : bool, default=True
-        If False, return their number, or their weight.
-    sample_weight : array-like of shape (n,), optional
-
-    Examples
-    --------
-    >>> accuracy_score([0, 1, 2, 3], [0, 2, 1, 3])
-    0.5
-    """
-    check_flag("normalize", normalize)
-    if is_multilabel(y_true, y_pred):
-        indicators = Indicators.read(y_true, y_pred, sample_weight)
-        hits, true, pred = indicators.by_row()
-        amounts, is_correct = indicators.weights, (hits == true) & (hits == pred)
-    else:
-        counts = class_counts(y_true, y_pred, sample_weight)
-        amounts, is_correct = counts.amounts, counts.rows == counts.columns
-    return float(amounts[is_correct].sum() / (amounts.sum() if normalize else 1))
+def positive_class(classes: HostArray, pos_label: object) -> int:
+    """Return the position of `pos_label`, or -1 if the only class is another one."""
+    known = classes.tolist()
+    if pos_label not in known and len(known) > 1:
+        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}.")
+    return int(known.index(pos_label)) if pos_label in known else -1

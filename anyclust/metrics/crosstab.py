@@ -7,6 +7,7 @@ import numpy as np
 
 from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of
 from anyclust.core.block import Block
+from anyclust.core.checks import warn
 from anyclust.core.counts import Counts
 from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
@@ -29,6 +30,14 @@ def cross_tabulate(
         counts = rows.reduce(_count_block)
     firsts, seconds = map(_name_labels, (counts.firsts, counts.seconds), columns, names)
     return replace(counts, firsts=firsts, seconds=seconds)
+
+
+def count_clusterings(labels_true: object, labels_pred: object) -> Counts:
+    counts = cross_tabulate(labels_true, labels_pred)
+    for name, labels in (("labels_true", counts.firsts), ("labels_pred", counts.seconds)):
+        if is_continuous(labels):
+            warn(f"{name} has continuous values, and each distinct one is taken as a cluster. Pass discrete labels.")
+    return counts
 
 
 def _beside(first: Array, second: Array) -> Array:
@@ -63,6 +72,11 @@ def check_lengths(first: int, second: int, sample_weight: Any = None) -> None:
     lengths = [first, second, *(length for length in shape if isinstance(length, int))]
     if len(set(lengths)) > 1:
         raise ValueError(f"Found input variables with inconsistent numbers of samples: {lengths}. Pass one per row.")
+
+
+def check_not_empty(counts: Counts) -> None:
+    if not len(counts.amounts):
+        raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 is required.")
 
 
 def home_of_pair(first: object, second: object) -> Space:

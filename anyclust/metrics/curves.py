@@ -6,11 +6,8 @@ from anyclust.core.arrays import Array, HostArray
 from anyclust.core.checks import check_flag, warn
 from anyclust.core.counts import add_by_code
 from anyclust.core.devices import deliver
-from anyclust.metrics.classification import check_not_empty
-from anyclust.metrics.crosstab import cross_tabulate, home_of_pair, is_continuous
-from anyclust.metrics.precision import positive_class
-
-__all__ = ["precision_recall_curve"]
+from anyclust.metrics.classification import positive_class
+from anyclust.metrics.crosstab import check_not_empty, cross_tabulate, home_of_pair, is_continuous
 
 
 def precision_recall_curve(
@@ -72,10 +69,8 @@ def _outcomes_by_threshold(
         raise ValueError(f"y_score must hold numbers, but has {scores[:3].tolist()}. Pass scores, not classes.")
     # Cells come row by row, so those of one class are a run.
     start, stop = np.searchsorted(counts.rows, _find_positive(counts.firsts, pos_label) + np.arange(2))
-    hits, totals = (
-        add_by_code(counts.columns[start:stop], counts.amounts[start:stop], len(scores)),
-        counts.column_totals(),
-    )
+    hits = add_by_code(counts.columns[start:stop], counts.amounts[start:stop], len(scores))
+    totals = counts.column_totals()
     if not totals.all():
         scores, hits, totals = (column[totals > 0] for column in (scores, hits, totals))
     return scores, np.cumsum(hits[::-1])[::-1], np.cumsum(totals[::-1])[::-1]

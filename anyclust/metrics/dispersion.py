@@ -20,8 +20,6 @@ from anyclust.frames.labels import Encoded, encode_labels
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
 
-__all__ = ["calinski_harabasz_score", "davies_bouldin_score", "distortion"]
-
 
 def distortion(
     X: Any,

@@ -10,18 +10,8 @@ from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.checks import check_choice, check_non_negative
 from anyclust.core.counts import Counts
 from anyclust.core.inputs import as_matrix, as_numbers
-from anyclust.metrics.agreement import count_clusterings
 from anyclust.metrics.chance import expected_information, information_terms
-
-__all__ = [
-    "adjusted_mutual_info_score",
-    "completeness_score",
-    "homogeneity_completeness_v_measure",
-    "homogeneity_score",
-    "mutual_info_score",
-    "normalized_mutual_info_score",
-    "v_measure_score",
-]
+from anyclust.metrics.crosstab import count_clusterings
 
 _MEANS: dict[str, Callable[[float, float], float]] = {
     "min": min,

@@ -16,8 +16,6 @@ from anyclust.core.stored import is_dask
 from anyclust.frames.labels import encode_labels
 from anyclust.metrics.crosstab import cross_tabulate
 
-__all__ = ["match_labels"]
-
 
 def match_labels(labels_true: object, labels_pred: object) -> Array:
     """Rename the clusters of `labels_pred`, one to one, so that the most rows agree with `labels_true`.

@@ -12,11 +12,9 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_choice, warn
 from anyclust.core.counts import add_by_code
 from anyclust.core.devices import deliver
-from anyclust.metrics.classification import class_counts, positions_among
+from anyclust.metrics.classification import class_counts, positions_among, positive_class
 from anyclust.metrics.crosstab import home_of_pair
 from anyclust.metrics.multilabel import Indicators, Outcomes, is_multilabel
-
-__all__ = ["f1_score", "precision_score", "recall_score"]
 
 
 @dataclass(frozen=True)
@@ -97,14 +95,6 @@ def _find_outcomes(
         np.array([positive_class(classes, pos_label)]) if average == "binary" else positions_among(classes, labels)
     )
     return Outcomes(*(np.where(positions < 0, 0, amounts[positions]) for amounts in outcomes)), None
-
-
-def positive_class(classes: HostArray, pos_label: object) -> int:
-    """Return the position of `pos_label`, or -1 if the only class is another one."""
-    known = classes.tolist()
-    if pos_label not in known and len(known) > 1:
-        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}.")
-    return int(known.index(pos_label)) if pos_label in known else -1
 
 
 def _average_error(kind: str, average: str | None, *more: str) -> ValueError:

@@ -12,8 +12,8 @@ from anyclust.core.inputs import as_numbers
 from anyclust.evaluation.learning import LearningCurve
 from anyclust.frames.labels import encode_labels
 from anyclust.frames.numbers import frame_as_array
+from anyclust.metrics.classification import positive_class
 from anyclust.metrics.curves import precision_recall_curve
-from anyclust.metrics.precision import positive_class
 from anyclust.plot.canvas import (
     COLOURS,
     GUIDE,

@@ -13,15 +13,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_choice, check_flag
 from anyclust.core.counts import Counts, tally
-from anyclust.metrics.classification import check_not_empty, class_counts, select_classes
-from anyclust.metrics.crosstab import cross_tabulate
+from anyclust.metrics.classification import class_counts, select_classes
+from anyclust.metrics.confusion import NORMALIZE_AXES, as_shares
+from anyclust.metrics.crosstab import check_not_empty, cross_tabulate
 from anyclust.plot.canvas import axes, label_axes, points_of
 from anyclust.plot.inputs import host_names
 from anyclust.plot.lettering import CellText, name_ticks, widest
 
 # Any count above 0 has a plain tint, so that a rare mistake shows beside a full diagonal.
 _SHADES = ListedColormap(mpl.colormaps["Blues"](np.linspace(0.18, 1, 256))).with_extremes(bad="white")
-_TOTALS = {"true": 1, "pred": 0, "all": None}
 _MOST_WRITTEN, _FEWEST_POOLED = 40, 100  # labels on a side
 _CELL = 1.3  # points, before the layout takes its share: a smaller cell could fall between two pixels
 _EM = 7.0  # points
@@ -118,16 +118,15 @@ def _draw_table(
     down, across = titles
     unit = "weight" if is_weighted else "rows"
     if normalize is not None:
-        whole = {"true": down, "pred": across, "all": f"all {unit}"}[check_choice("normalize", normalize, _TOTALS)]
-        unit = f"share of {whole}"
+        check_choice("normalize", normalize, NORMALIZE_AXES)
+        unit = "share of " + {"true": down, "pred": across, "all": f"all {unit}"}[normalize]
     ax = axes(ax, *_inches(counts))
     width, height = points_of(ax)
     tall, wide = (_EM * max(widest(names) - 3, 0) for names in (counts.seconds, counts.firsts))  # as labels take room
     steps = [_step(counts.shape[0], height - tall), _step(counts.shape[1], width - wide)]
     table = _pooled(counts, steps)
     if normalize is not None:
-        totals = table.sum(axis=_TOTALS[normalize], keepdims=True)
-        table = table / np.where(totals == 0, 1, totals)
+        table = as_shares(table, normalize)
     image = _shade(ax, table, counts.shape)
     if max(counts.shape) <= _MOST_WRITTEN:
         _write_cells(ax, table, normalize is not None)
