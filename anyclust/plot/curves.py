@@ -26,6 +26,7 @@ from anyclust.plot.canvas import COLOURS, Entry, add_legend, axes, label_axes, s
 from anyclust.plot.inputs import fitted, host_numbers, require_record
 from anyclust.primitives.dispatch import backend_name
 from anyclust.selection.choice import Choice
+from anyclust.selection.samples import draw_indices
 
 _MOST_MARKED = 50
 _DIFFERENCES, _FEWEST_ROWS = 3 * 10**10, 2000  # that `k_distance` takes by default, if no index helps
@@ -166,8 +167,8 @@ def _sample(points: Points, sample_size: object, rng: np.random.Generator) -> Ho
         is_indexed = has_kernel and block.d <= 3 and points.name not in ("gower", "hamming")
         width = block.d if points.cost_metric.between is None else max(block.d, _CALLED_WIDTH)
         sample_size = total if is_indexed else max(_DIFFERENCES // (total * width), _FEWEST_ROWS)
-    count = total if sample_size is None else check_integer("sample_size", sample_size, least=1)
-    return np.arange(total) if count >= total else np.sort(rng.choice(total, count, replace=False))
+    size = total if sample_size is None else check_integer("sample_size", sample_size, least=1)
+    return draw_indices(total, size, rng)
 
 
 def _mark_radius(ax: Axes, radius: float, share: float) -> Entry:

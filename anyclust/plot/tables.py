@@ -19,6 +19,7 @@ from anyclust.metrics.crosstab import check_not_empty, cross_tabulate
 from anyclust.plot.canvas import axes, label_axes, points_of
 from anyclust.plot.inputs import host_names
 from anyclust.plot.lettering import CellText, name_ticks, widest
+from anyclust.selection.description import percent
 
 # Any count above 0 has a plain tint, so that a rare mistake shows beside a full diagonal.
 _SHADES = ListedColormap(mpl.colormaps["Blues"](np.linspace(0.18, 1, 256))).with_extremes(bad="white")
@@ -170,15 +171,10 @@ def _shade(ax: Axes, table: HostArray, shape: tuple[int, int]) -> AxesImage:
 
 def _write_cells(ax: Axes, table: HostArray, is_share: bool) -> None:
     rows, columns = np.nonzero(table)
-    texts = [_share(amount) if is_share else _amount(amount) for amount in table[rows, columns]]
+    texts = [percent(amount) if is_share else _amount(amount) for amount in table[rows, columns]]
     width, dark = widest(texts), table > 0.5 * table.max()
     for row, column, text in zip(rows.tolist(), columns.tolist(), texts, strict=True):
         ax.add_artist(CellText(column, row, text, width, "white" if dark[row, column] else "black"))
-
-
-def _share(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def _amount(amount: float) -> str:

@@ -9,10 +9,11 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from anyclust.core.checks import ParameterTypeError, Seed, check_choice, check_integer, check_seed
+from anyclust.selection.chance import beats_chance
 from anyclust.selection.choice import Choice
 from anyclust.selection.curves import Verdict
 from anyclust.selection.measures import Measure
-from anyclust.selection.methods import METHODS, beats_chance
+from anyclust.selection.methods import METHODS
 from anyclust.selection.samples import row_count
 from anyclust.selection.search import KMeansSearch, Search
 
@@ -70,7 +71,9 @@ def choose_k(
     size = None if sample_size is None else check_integer("sample_size", sample_size, least=2)
     parameter = _count_parameter(estimator)
     if isinstance(estimator, Pipeline):
-        return _choose_for_pipeline(estimator, X, ks, method, sample_size=size, n_repeats=repeats, seed=random_state)
+        return _choose_for_pipeline(
+            estimator, X, ks, method, sample_size=size, n_repeats=repeats, random_state=random_state
+        )
     search = _search(estimator, parameter, X, size, random_state)
     counts = _checked_counts(ks, search, method)
     curve = METHODS[method](search, counts, repeats)
@@ -94,11 +97,11 @@ def _count_parameter(estimator: Any) -> str:
     )
 
 
-def _choose_for_pipeline(pipeline: Any, X: Any, ks: Any, method: str, *, seed: Seed, **options: Any) -> Choice:
+def _choose_for_pipeline(pipeline: Any, X: Any, ks: Any, method: str, **options: Any) -> Choice:
     """The steps before the last do not depend on k, so they are fitted once."""
     copy = clone(pipeline)
     head, (name, last) = copy[:-1], copy.steps[-1]
-    choice = choose_k(last, head.fit_transform(X) if head.steps else X, ks, method, random_state=seed, **options)
+    choice = choose_k(last, head.fit_transform(X) if head.steps else X, ks, method, **options)
     if choice.best_k is None:
         return choice
     return replace(choice, best_estimator=copy.set_params(steps=[*head.steps, (name, choice.best_estimator)]))

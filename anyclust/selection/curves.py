@@ -25,17 +25,17 @@ def log_losses(losses: HostArray) -> HostArray:
     return logs
 
 
-def knee(ks: HostArray, losses: HostArray, rows: int, largest: int) -> Verdict:
+def knee(ks: HostArray, losses: HostArray, n: int, largest: int) -> Verdict:
     """Find the k, below `largest`, whose drop in loss is the most times greater than those that follow.
 
     Drops are taken between logarithms of both, where rows without clusters give a nearly straight line.
     """
     drops = -np.diff(log_losses(np.minimum.accumulate(losses))) / np.diff(np.log(ks))
-    inner = np.flatnonzero((ks < largest) & (ks <= rows // 2))[1:]
+    inner = np.flatnonzero((ks < largest) & (ks <= n // 2))[1:]
     if not inner.size:
         return Verdict(None, "a knee needs a smaller and a larger k beside it. Widen ks.")
     ks, ahead = ks[inner], np.array([drops[at : at + _DROPS_AHEAD].max() for at in inner])
-    drops, noise = drops[inner - 1], ks / np.sqrt(rows)
+    drops, noise = drops[inner - 1], ks / np.sqrt(n)
     ratios = drops / np.maximum(ahead, 1e-9)
     is_steep = (drops > _DROP_OF_A_LINE + _DROP_NOISE * noise) & (ratios > _LEAST_RATIO)
     is_possible = is_steep | (ratios > _POSSIBLE_RATIO)

@@ -6,20 +6,19 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.algorithms.profiles import Profile, central_rows, profile_of
+from anyclust.algorithms.profiles import central_rows, profile_of
 from anyclust.core.arrays import HostArray, space_of, to_host
 from anyclust.core.checks import check_integer
 from anyclust.core.devices import activated
 from anyclust.core.sparse import with_sparse_as_block
-from anyclust.frames.fetching import as_host
-from anyclust.frames.labels import encode_labels
+from anyclust.frames.fetching import encode_on_host
 from anyclust.frames.mixed import Schema, read_table
 from anyclust.rows import open_rows
+from anyclust.selection.contrasts import MEAN, Contrast, contrast_categories, contrast_numbers
 from anyclust.selection.description import Cluster, Description, Trait
 
 _NOISE = -1
 _LEAST_EFFECT = 0.05
-_ABSENCE_DISCOUNT = 0.9  # What a cluster is says more than what it is not.
 
 
 class _Table(NamedTuple):
@@ -28,19 +27,6 @@ class _Table(NamedTuple):
     codes: dict[int, HostArray]  # of each column of categories
     schema: Schema | None
     names: list[Any] | None
-
-
-class _Contrast(NamedTuple):
-    """For each cluster and some columns, its strongest difference from the rest. All but `columns` are (k, m)."""
-
-    columns: HostArray
-    inside: HostArray
-    outside: HostArray
-    effects: HostArray
-    categories: HostArray  # codes, or one of the two below
-
-
-_MEAN, _MISSING = -1, -2
 
 
 def describe(
@@ -77,23 +63,23 @@ def describe(
     1           1  25%    column 0 = blue  100%  0%         3
                           column 1         9     2
     """
-    most, limit = check_integer("n_traits", n_traits, least=1), check_integer("n_central", n_central, least=1)
-    (classes, codes), table = encode_labels(labels), _read(X, categorical)
-    groups = as_host(codes).astype(np.intp)
+    n_traits, n_central = check_integer("n_traits", n_traits, least=1), check_integer("n_central", n_central, least=1)
+    (classes, codes), table = encode_on_host(labels, "labels"), _read(X, categorical)
+    groups = codes.astype(np.intp)
     with open_rows(table.numbers, device=device, targets=groups) as rows:
         sizes, profile = np.bincount(groups), profile_of(rows, len(classes))
-        contrasts, surcharges = [_of_numbers(profile, sizes, table.number_columns)], None
+        contrasts, surcharges = [contrast_numbers(profile, sizes, table.number_columns)], None
         for column, cells in table.codes.items():
-            contrast, shares = _of_categories(column, cells, groups, sizes)
-            contrasts, surcharges = [*contrasts, contrast], 1 - shares + (0 if surcharges is None else surcharges)
-        central = central_rows(rows, profile, limit, surcharges)
-    joined = _Contrast(*(np.concatenate(parts, axis=-1) for parts in zip(*contrasts, strict=True)))
+            contrast, shares = contrast_categories(column, cells, groups, sizes)
+            contrasts.append(contrast)
+            surcharges = 1 - shares + (0 if surcharges is None else surcharges)
+        central = central_rows(rows, profile, n_central, surcharges)
+    joined = Contrast(*(np.concatenate(parts, axis=-1) for parts in zip(*contrasts, strict=True)))
     clusters = []
     for group, (label, size) in enumerate(zip(classes.tolist(), sizes.tolist(), strict=True)):
-        traits, is_noise = list(_traits(joined, group, most, table)), label == _NOISE
-        clusters.append(
-            Cluster(label, size, size / len(groups), traits, central[group][: limit * (not is_noise)], is_noise)
-        )
+        traits, is_noise = list(_traits(joined, group, n_traits, table)), label == _NOISE
+        examples = central[group][: 0 if is_noise else n_central]
+        clusters.append(Cluster(label, size, size / len(groups), traits, examples, is_noise))
     return Description(clusters)
 
 
@@ -116,52 +102,14 @@ def _read(X: Any, categorical: Any) -> _Table:
     return _Table(values, columns, codes, schema, schema["names"])
 
 
-def _effects(inside: HostArray, outside: HostArray, variances: HostArray) -> HostArray:
-    """`variances` is the sum of the two sides'. The result is 0 where nothing varies, or a side is NaN."""
-    gaps = inside - outside
-    return np.where(np.abs(gaps) > 4 * np.spacing(np.abs(inside)), gaps / np.hypot(np.sqrt(2 * variances), gaps), 0)
-
-
-def _of_shares(counts: HostArray, totals: HostArray, sizes: HostArray, n: int) -> tuple[HostArray, ...]:
-    inside, outside = counts / sizes, (totals - counts) / (n - sizes)
-    return inside, outside, _effects(inside, outside, inside * (1 - inside) + outside * (1 - outside))
-
-
-def _of_numbers(profile: Profile, sizes: HostArray, columns: HostArray) -> _Contrast:
-    """Take each column's mean, or its share of missing cells if that differs more."""
-    profile = Profile(*(part[:, : len(columns)] for part in profile))
-    rest, missing = profile.of_the_rest(), sizes[:, None] - profile.counts
-    effects = _effects(profile.means, rest.means, profile.variances + rest.variances)
-    means = profile.means, rest.means, np.where((profile.counts > 0) & (rest.counts > 0), effects, 0)
-    gaps = _of_shares(missing, missing.sum(axis=0), sizes[:, None], sizes.sum())
-    is_gap = np.abs(gaps[2]) > np.abs(means[2])
-    inside, outside, effects = np.where(is_gap, gaps, means)
-    return _Contrast(columns, inside, outside, effects, np.where(is_gap, _MISSING, _MEAN))
-
-
-def _of_categories(column: int, cells: HostArray, groups: HostArray, sizes: HostArray) -> tuple[_Contrast, HostArray]:
-    """Also return the share of each row's cluster that has its category. No table of all pairs is made."""
-    totals = np.bincount(cells)
-    # A cluster may be marked by its lack of the commonest category, so that pair is always listed.
-    commonest = np.arange(len(sizes)) * len(totals) + totals.argmax()
-    pairs, places = np.unique_inverse(np.concatenate([groups * len(totals) + cells, commonest]))
-    owners, categories = np.divmod(pairs, len(totals))
-    counts = np.bincount(places[: len(cells)], minlength=len(pairs))
-    inside, outside, effects = _of_shares(counts, totals[categories], sizes[owners], len(cells))
-    effects[(totals[categories] == 1) & (inside < 1)] = 0  # An ID or a name says nothing of a cluster.
-    order = np.lexsort((-np.maximum(effects, -_ABSENCE_DISCOUNT * effects), owners))
-    best = order[np.searchsorted(owners, np.arange(len(sizes)))][:, None]
-    contrast = _Contrast(np.array([column]), inside[best], outside[best], effects[best], categories[best])
-    return contrast, inside[places[: len(cells)]]
-
-
-def _traits(contrast: _Contrast, group: int, most: int, table: _Table) -> Iterator[Trait]:
+def _traits(contrast: Contrast, group: int, most: int, table: _Table) -> Iterator[Trait]:
     schema = table.schema
     strengths = np.abs(contrast.effects[group]).round(12)  # Rounding must not decide between equal columns.
     for at in np.lexsort((contrast.columns, -strengths))[: min(most, np.count_nonzero(strengths >= _LEAST_EFFECT))]:
-        column, (inside, outside, effect, code) = int(contrast.columns[at]), (a[group, at].item() for a in contrast[1:])
+        column = int(contrast.columns[at])
+        inside, outside, effect, code = (part[group, at].item() for part in contrast[1:])
         name = table.names[column] if table.names else column
         category = (schema["categories"][column] or [])[code] if schema and code >= 0 else None
-        if code == _MEAN and schema and (time := schema["details"][column].get("time")):
+        if code == MEAN and schema and (time := schema["details"][column].get("time")):
             inside, outside = np.round([inside, outside]).astype(f"{time}[us]")
-        yield Trait(name, "mean" if code == _MEAN else "share", category, inside, outside, effect)
+        yield Trait(name, "mean" if code == MEAN else "share", category, inside, outside, effect)

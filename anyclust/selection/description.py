@@ -80,11 +80,12 @@ class Description:
     def __repr__(self) -> str:
         headings = ["cluster", "size", "share", "set apart by", "here", "elsewhere", "central rows"]
         table = format_table(headings, (line for cluster in self.clusters[:_MOST_PRINTED] for line in _lines(cluster)))
-        return table + f"\n... and {len(self) - _MOST_PRINTED:,} more in .clusters" * (len(self) > _MOST_PRINTED)
+        left_out = len(self) - _MOST_PRINTED
+        return f"{table}\n... and {left_out:,} more in .clusters" if left_out > 0 else table
 
 
 def _lines(cluster: Cluster) -> Iterator[list[object]]:
-    head = "noise" if cluster.is_noise else str(cluster.label), cluster.size, _percent(cluster.share)
+    head = "noise" if cluster.is_noise else str(cluster.label), cluster.size, percent(cluster.share)
     central = ", ".join(map(str, cluster.central_rows))
     for first, trait, last in zip_longest([head], map(_cells, cluster.traits), [central]):
         yield [*(first or [None] * 3), *(trait or [None] * 3), last]
@@ -94,18 +95,21 @@ def _cells(trait: Trait) -> list[str]:
     name = f"column {trait.column}" if isinstance(trait.column, int) else str(trait.column)
     if trait.kind == "share":
         name += " is missing" if trait.category is None else f" = {trait.category!s:.40}"
-        return [name, _percent(trait.inside), _percent(trait.outside)]
+        return [name, percent(trait.inside), percent(trait.outside)]
     means = trait.inside, trait.outside
     if not isinstance(trait.inside, float):
         is_long = abs(trait.inside - trait.outside) > np.timedelta64(10, "s")
         return [name, *(str((mean.astype(f"{type(mean).__name__}[s]") if is_long else mean).item()) for mean in means)]
-    # Enough digits to show the difference, however large the offset, and a number's whole part.
-    size = max(map(abs, means))
-    digits = max(
-        3 + max(int(math.log10(size / abs(trait.inside - trait.outside))), 0), len(f"{size:.0f}") * (size < 1e9)
-    )
-    return [name, *(f"{mean:.{digits}g}" for mean in means)]
+    return [name, *(f"{mean:.{_digits(*means)}g}" for mean in means)]
 
 
-def _percent(share: float) -> str:
+def _digits(first: float, second: float) -> int:
+    """Return enough to show the difference, however large the offset, and a whole part that is not huge."""
+    size = max(abs(first), abs(second))
+    shared = max(int(math.log10(size / abs(first - second))), 0)
+    return max(shared + 3, len(f"{size:.0f}") if size < 1e9 else 0)
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
     return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

@@ -2,21 +2,18 @@
 
 import math
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from anyclust.algorithms.mixture.model import information_criterion
 from anyclust.core.arrays import HostArray
+from anyclust.core.counts import number_on_host, tally
 from anyclust.frames.fetching import as_host
+from anyclust.selection.chance import ENOUGH_ROWS_EACH, reference_logs
 from anyclust.selection.curves import Verdict, knee, log_losses, peak
-from anyclust.selection.reference import structureless
 from anyclust.selection.search import Candidate, Search
 
-_ENOUGH_ROWS_EACH = 30
-_CHECK_ROWS, _CHECK_REFERENCES = 1000, 8
-_CHECK_ERRORS, _CHECK_MARGIN = 2.5, 0.8
 _PLATEAU = 3  # so many further ks within one error show that a gap has stopped rising
 _CERTAIN_PENALTIES = 5.0
 _STABLE, _EQUALLY_STABLE = 0.75, 0.15
@@ -34,14 +31,10 @@ def _with_one(ks: list[int]) -> HostArray:
     return np.array([1, *ks] if ks[0] == 2 else ks)
 
 
-def _losses(search: Search, ks: list[int]) -> HostArray:
-    return np.array([candidate.loss() for candidate in search.candidates(ks)])
-
-
 def elbow(search: Search, ks: list[int], repeats: int) -> Curve:
     # A k is judged by the drop before it and by at least two after it.
     tried = np.union1d(_with_one(ks), min(ks[-1] + 1, search.n))
-    losses = _losses(search, tried.tolist())
+    losses = search.losses(tried.tolist())
     return Curve(losses[np.isin(tried, ks)], "distortion", knee(tried, losses, search.n, ks[-1]))
 
 
@@ -55,30 +48,15 @@ def silhouette(search: Search, ks: list[int], repeats: int) -> Curve:
 def gap(search: Search, ks: list[int], repeats: int) -> Curve:
     """Tibshirani, Walther and Hastie (2001), but with the highest peak: their first stops short of many clusters."""
     tried = _with_one(ks)
-    found = log_losses(_losses(search, tried.tolist()))
+    found = log_losses(search.losses(tried.tolist()))
     count = len(search.sample.indices)
-    expected = _reference_logs(search, search.sample.rows, count, tried.tolist(), repeats)
+    expected = reference_logs(search, search.sample.rows, count, tried.tolist(), repeats)
     gaps, errors = expected.mean(axis=0) - found, expected.std(axis=0) * math.sqrt(1 + 1 / repeats)
     top, is_shown = int(gaps.argmax()), np.isin(tried, ks)
     best = int(np.argmax(gaps >= gaps[top] - errors[top]))
     is_rising = top == len(tried) - 1 and top - best < _PLATEAU
     verdict = peak(tried, top if is_rising else best, "the widest gap (within one error)")
     return Curve(gaps[is_shown], "gap", verdict, errors[is_shown])
-
-
-def _reference_logs(search: Search, rows: object, count: int, ks: list[int], repeats: int) -> HostArray:
-    references = islice(structureless(rows, search.measure, search.rng), repeats)
-    return np.array([log_losses(_losses(search.on(reference, count), ks)) for reference in references])
-
-
-def beats_chance(search: Search, k: int) -> bool:
-    """Whether k clusters cut the loss of some of the rows by clearly more than that of rows without clusters."""
-    indices, rows = search.draw(max(_CHECK_ROWS, _ENOUGH_ROWS_EACH * k))
-    count = len(indices)
-    found = -np.diff(log_losses(_losses(search.on(rows, count), [1, k])))[0]
-    expected = -np.diff(_reference_logs(search, rows, count, [1, k], _CHECK_REFERENCES))
-    margin = _CHECK_ERRORS * expected.std(ddof=1) + _CHECK_MARGIN * min(expected.mean(), 1.5) / math.sqrt(count)
-    return bool(found > expected.mean() + margin)
 
 
 def bic(search: Search, ks: list[int], repeats: int) -> Curve:
@@ -107,14 +85,14 @@ def _judge_mixtures(search: Search, ks: HostArray) -> tuple[HostArray, Verdict]:
     # Components pave any shape that is not Gaussian, but the last of them then barely pays for itself.
     penalty = (scores[best] + 2 * search.n * models[best].score(search.X)) / ks[best]
     is_sharp = scores[:best].min() - scores[best] > _CERTAIN_PENALTIES * penalty * (ks[best] - ks[best - 1])
-    return scores, verdict._replace(is_certain=is_sharp and search.n >= _ENOUGH_ROWS_EACH * ks[best])
+    return scores, verdict._replace(is_certain=is_sharp and search.n >= ENOUGH_ROWS_EACH * ks[best])
 
 
-def _has_collapsed(model: Any, rows: int) -> bool:
+def _has_collapsed(model: Any, n: int) -> bool:
     """Among few rows, a component can settle on so few that its variance vanishes and its likelihood soars."""
     shares, width = as_host(model.weights_), model.means_.shape[1]
     least = {"full": width + 2, "tied": 0}.get(model.covariance_type, 3)
-    return len(shares) > 1 and rows < _ENOUGH_ROWS_EACH * len(shares) and bool(rows * shares.min() < least + 0.5)
+    return len(shares) > 1 and n < ENOUGH_ROWS_EACH * len(shares) and bool(n * shares.min() < least + 0.5)
 
 
 def _judge_partitions(search: Search, ks: HostArray) -> tuple[HostArray, Verdict]:
@@ -145,7 +123,7 @@ def stability(search: Search, ks: list[int], repeats: int) -> Curve:
         indices, rows = search.on(search.sample.rows, count).draw(count // 2)
         halves = search.on(rows, len(indices)).candidates(ks)
         trial[:] = [
-            _worst_match(all_[indices], half.sample_labels()) for (all_, _), half in zip(whole, halves, strict=True)
+            _worst_match(labels[indices], half.sample_labels()) for (labels, _), half in zip(whole, halves, strict=True)
         ]
     trials[:, [len(np.unique(labels)) < max(k, 2) for k, (labels, _) in zip(ks, whole, strict=True)]] = np.nan
     scores, errors = trials.mean(axis=0), trials.std(axis=0, ddof=1) / math.sqrt(repeats)
@@ -160,13 +138,10 @@ def stability(search: Search, ks: list[int], repeats: int) -> Curve:
 
 def _worst_match(labels: HostArray, others: HostArray) -> float:
     """Return the least, over clusters of `labels`, of the best Jaccard index with a cluster of `others`."""
-    (_, one, sizes), (_, two, other_sizes) = (
-        np.unique(each, return_inverse=True, return_counts=True) for each in (labels, others)
-    )
-    pairs, shared = np.unique_counts(one * len(other_sizes) + two)
-    one, two = np.divmod(pairs, len(other_sizes))
-    best = np.zeros(len(sizes))
-    np.maximum.at(best, one, shared / (sizes[one] + other_sizes[two] - shared))
+    counts = tally(number_on_host(labels), number_on_host(others), None)
+    unions = counts.row_totals()[counts.rows] + counts.column_totals()[counts.columns] - counts.amounts
+    best = np.zeros(len(counts.firsts))
+    np.maximum.at(best, counts.rows, counts.amounts / unions)
     return float(best.min())
 
 

@@ -33,9 +33,14 @@ def row_count(X: Any) -> int:
         return rows.n
 
 
+def draw_indices(count: int, size: int, rng: np.random.Generator) -> HostArray:
+    """Draw at most `size` of `count` rows, in rising order."""
+    return np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))
+
+
 def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_square: bool) -> Sample:
-    """Draw at most `size` of the `count` rows. A matrix of distances `is_square`, and stays so."""
-    indices = np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))
+    """A matrix of distances `is_square`, and stays so."""
+    indices = draw_indices(count, size, rng)
     if count <= size and _is_indexable(X):
         return Sample(indices, X)
     if is_square and _is_indexable(X) and not is_sparse(X):

@@ -101,6 +101,9 @@ class Search:
             else:
                 yield _Labelling(self, model := self.fitted(k))
 
+    def losses(self, ks: list[int]) -> HostArray:
+        return np.array([candidate.loss() for candidate in self.candidates(ks)])
+
     def fitted(self, k: int) -> Any:
         """The template is seeded, so this is the model that was scored."""
         return clone(self.template).set_params(**{self.parameter: k}).fit(self.X)
