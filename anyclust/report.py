@@ -1,6 +1,7 @@
 """What is installed, and which backend would do the work."""
 
 import platform
+from contextlib import suppress
 from importlib import metadata
 
 import numpy as np
@@ -38,7 +39,9 @@ def backend_of(X: object, device: str | None = None) -> str:
 
 def report() -> str:
     lines = [f"anyclust {anyclust.__version__} on Python {platform.python_version()}, {platform.platform()}"]
-    lines += [f"{name} {found.version}" for name in _PACKAGES for found in [*metadata.distributions(name=name)][:1]]
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            lines.append(f"{package} {metadata.version(package)}")
     sample = HOST.full((1, 1), 0.0, "float32")
     lines.append(f"device cpu: {platform.machine()}, {thread_count()} threads, backend {backend_of(sample)}")
     try:

@@ -8,12 +8,11 @@ import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from anyclust.plot.lettering import AS_TYPED
-
 # Paul Tol's muted scheme, whose colours colour-blind readers can tell apart, and near-black. Grey is kept for noise.
 COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#88CCEE", "#882255", "#117733", "#AA4499", "#999933", "#222222")
 NOISE = "#BBBBBB"
 GUIDE = "#777777"
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 Entry = tuple[Artist, str]
 

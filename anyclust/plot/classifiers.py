@@ -31,7 +31,7 @@ from anyclust.plot.lettering import name_of
 
 _MOST_NAMED, _WEAKEST = 2 * len(COLOURS), 5  # classes
 _MOST_AVOIDED = 100_000  # points; among more, matplotlib is slow to find room for a legend
-_CURVE = "precision-recall"
+_CURVE_ID = "precision-recall"
 _VERDICTS = {
     "high variance": "high variance: more data should help",
     "high bias": "high bias: more data should not help",
@@ -111,11 +111,11 @@ def precision_recall(
     """
     curves = []
     for name, truth, scores, positive in _problems(y_true, y_score, pos_label):
-        points = precision_recall_curve(
+        precision, recall, _ = precision_recall_curve(
             truth, scores, pos_label=positive, sample_weight=sample_weight, drop_intermediate=True
         )
         title = ": ".join(name_of(part) for part in (label, name) if part is not None)
-        curves.append(_Curve(title, host_numbers(points[1], "recall"), host_numbers(points[0], "precision")))
+        curves.append(_Curve(title, host_numbers(recall, "recall"), host_numbers(precision, "precision")))
     ax = axes(ax)
     if len(curves) > _MOST_NAMED:
         curves.sort(key=lambda curve: -np.diff(curve.recall) @ curve.precision[:-1])
@@ -153,7 +153,7 @@ def _draw_curve(ax: Axes, curve: _Curve) -> None:
     (line,) = ax.plot(curve.recall, curve.precision, drawstyle="steps-post", color=COLOURS[place % len(COLOURS)])
     line.set(
         label=curve.name or f"model {place + 1}",
-        gid=f"{_CURVE}-{place}",
+        gid=f"{_CURVE_ID}-{place}",
         linestyle="-" if place < len(COLOURS) else "--",
     )
 
@@ -165,7 +165,7 @@ def _draw_crowd(ax: Axes, curves: list[_Curve]) -> None:
 
 
 def _curves_on(ax: Axes) -> list[Line2D]:
-    return [line for line in ax.lines if (line.get_gid() or "").startswith(_CURVE)]
+    return [line for line in ax.lines if (line.get_gid() or "").startswith(_CURVE_ID)]
 
 
 def _mark_chance(ax: Axes, share: float) -> None:
@@ -181,4 +181,5 @@ def _name_curves(ax: Axes) -> None:
     entries: list[Entry] = [(line, str(line.get_label())) for line in [*curves, *others]]
     is_light = sum(len(line.get_path()) for line in ax.lines) < _MOST_AVOIDED
     inside = {"loc": "best" if is_light else "lower left", "ncols": 1 + len(entries) // 11}
-    add_legend(ax, entries, **(len(entries) > 5 and beside(ax)) or inside)
+    outside = beside(ax) if len(entries) > 5 else None
+    add_legend(ax, entries, **(outside or inside))

@@ -29,8 +29,9 @@ from anyclust.selection.choice import Choice
 from anyclust.selection.samples import draw_indices
 
 _MOST_MARKED = 50
-_DIFFERENCES, _FEWEST_ROWS = 3 * 10**10, 2000  # that `k_distance` takes by default, if no index helps
-_CALLED_WIDTH = 100  # the columns that a distance costs as much as, if no kernel measures it
+# Where no index helps, `k_distance` samples as many rows as this many subtractions allow.
+_MOST_DIFFERENCES, _FEWEST_ROWS = 3 * 10**10, 2000
+_CALLED_WIDTH = 100  # A distance that no kernel measures costs about as much as this many columns.
 
 
 def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
@@ -166,7 +167,7 @@ def _sample(points: Points, sample_size: object, rng: np.random.Generator) -> Ho
         has_kernel = backend_name(block, "pairs", "neighbours") == "cpu" and points.cost_metric.between is None
         is_indexed = has_kernel and block.d <= 3 and points.name not in ("gower", "hamming")
         width = block.d if points.cost_metric.between is None else max(block.d, _CALLED_WIDTH)
-        sample_size = total if is_indexed else max(_DIFFERENCES // (total * width), _FEWEST_ROWS)
+        sample_size = total if is_indexed else max(_MOST_DIFFERENCES // (total * width), _FEWEST_ROWS)
     size = total if sample_size is None else check_integer("sample_size", sample_size, least=1)
     return draw_indices(total, size, rng)
 

@@ -73,7 +73,9 @@ class Dots:
         entries: list[Entry] = [(_markers(0, 0.0), f"{counted(len(classes), 'cluster')};\ncolours repeat")]
         if len(classes) <= _MOST_LISTED:
             entries = [(_markers(style, 7.0), name_of(one)) for style, one in zip(self._styles, classes, strict=True)]
-        entries += [(_markers(-1, 7.0), "noise")] * bool(self._groups.noise) + extras
+        if self._groups.n_noise:
+            entries.append((_markers(-1, 7.0), "noise"))
+        entries += extras
         # Long names would cover the rows, so they are left to the legend if it has them.
         if len(COLOURS) < len(classes) <= _MOST_TAGGED and (len(classes) > _MOST_LISTED or widest(classes) < 8):
             self._tag(ax)
@@ -114,7 +116,9 @@ def _spread_styles(middles: HostArray) -> HostArray:
             if start:
                 colours[part] = linear_sum_assignment(crowding[part])[1]
             crowding[:, colours[part]] += (cdist(middles, middles[part]) + 1e-3) ** -4
-    return colours + batch * (np.arange(count) >= batch) * (count <= _MOST_LISTED)
+    if count <= _MOST_LISTED:
+        colours[batch:] += batch  # The second marker tells them apart in the legend.
+    return colours
 
 
 def _markers(style: int, size: float, x: Any = (), y: Any = ()) -> Line2D:

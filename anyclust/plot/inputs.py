@@ -17,7 +17,7 @@ class Groups(NamedTuple):
     sizes: HostArray  # (k,)
 
     @property
-    def noise(self) -> int:
+    def n_noise(self) -> int:
         return len(self.codes) - int(self.sizes.sum())
 
     def means(self, columns: HostArray) -> HostArray:

@@ -16,8 +16,8 @@ from matplotlib.ticker import Formatter, Locator
 from matplotlib.transforms import Bbox
 
 from anyclust.core.arrays import HostArray
+from anyclust.plot.canvas import AS_TYPED, points_of
 
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LONGEST = 40  # characters
 _SMALLEST = 6.0  # points
 _LINE = 1.15  # ems between lines of text
@@ -63,8 +63,8 @@ def _is_across(axis: Any) -> bool:
 
 def _length(axis: Any) -> float:
     """Return the length of an axis in points."""
-    box = axis.axes.bbox
-    return float((box.width if _is_across(axis) else box.height) * 72 / axis.figure.dpi)
+    width, height = points_of(axis.axes)
+    return width if _is_across(axis) else height
 
 
 def _font_size(text: Text) -> float:
@@ -140,9 +140,9 @@ class Tag(Text):
         box = self.get_window_extent(renderer).padded(float(np.asarray(renderer.points_to_pixels(1.5))))
         ax: Any = self.axes
         legend = ax.get_legend()
-        taken = [tag._box for tag in self._earlier if tag._box] + (
-            [legend.get_window_extent(renderer)] if legend else []
-        )
+        taken = [tag._box for tag in self._earlier if tag._box]
+        if legend:
+            taken.append(legend.get_window_extent(renderer))
         self._box = box if ax.bbox.count_contains(box.corners()) == 4 and not box.count_overlaps(taken) else None
         if self._box:
             super().draw(renderer)

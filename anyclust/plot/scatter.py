@@ -14,6 +14,7 @@ from matplotlib.patheffects import withStroke
 from anyclust.algorithms.mixture.model import from_public
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_flag
+from anyclust.core.inputs import check_row_count
 from anyclust.plot.canvas import GUIDE, axes, ink, label_axes
 from anyclust.plot.dots import Dots
 from anyclust.plot.inputs import Groups, groups_of, host_numbers
@@ -62,8 +63,7 @@ def clusters(
     """
     check_flag("legend", legend)
     plane, groups = plane_of(X, check_flag("scale", scale)), groups_of(labels, X, noise)
-    if len(groups.codes) != len(plane.rows):
-        raise ValueError(f"There are {len(groups.codes)} labels, but X has {len(plane.rows)} rows.")
+    check_row_count(groups.codes.shape, len(plane.rows), "labels")
     marks, spreads = _model_in(plane, labels, groups) if centres is None else (plane.place(centres, "centres"), None)
     ax = axes(ax, width=5.8 + 0.12 * widest(groups.classes))
     dots, is_on_line = Dots(plane.rows, groups), len(plane.origin) == 1

@@ -72,7 +72,7 @@ def silhouette(
     ax.set_xlim(min(float(values.min()), 0) - 0.05, 1)
     total = int(groups.sizes.sum())
     sample = sample_note(len(chosen), total)
-    left_out = f" ({counted(groups.noise, 'noise row')} left out)" if groups.noise else ""
+    left_out = f" ({counted(groups.n_noise, 'noise row')} left out)" if groups.n_noise else ""
     name = "cluster" if len(bands) <= _MOST_COLOURED else f"{len(bands):,} clusters, best first"
     label_axes(ax, f"silhouette{sample}", name + left_out)
     set_verdict(ax, f"mean silhouette {'about ' if sample else ''}{mean:.3f}")
@@ -100,7 +100,7 @@ def _quotas(sizes: HostArray, sample_size: int | None) -> HostArray:
 
 def _choose_rows(groups: Groups, quotas: HostArray, rng: np.random.Generator) -> HostArray:
     """Return the rows to measure, cluster by cluster."""
-    members = np.split(np.argsort(groups.codes, kind="stable")[groups.noise :], np.cumsum(groups.sizes)[:-1])
+    members = np.split(np.argsort(groups.codes, kind="stable")[groups.n_noise :], np.cumsum(groups.sizes)[:-1])
     pairs = zip(members, quotas, strict=True)
     return np.concatenate([rows if quota == len(rows) else rng.choice(rows, quota, False) for rows, quota in pairs])
 

@@ -91,7 +91,7 @@ def read_archive(file: Any, name: str) -> tuple[dict[str, Any], list[HostArray]]
 def _check_opening(opening: bytes, name: str) -> None:
     # A file that stops inside these marks may be ours, cut short.
     if not (_ZIP_MAGIC.startswith(opening[:4]) and _DOCUMENT.encode().startswith(opening[_ZIP_HEADER_BYTES:])):
-        hint = " It looks like a pickle, which load never opens." * opening.startswith(_PICKLE_MAGIC)
+        hint = " It looks like a pickle, which load never opens." if opening.startswith(_PICKLE_MAGIC) else ""
         raise ValueError(f"{name} is not a file that anyclust.save wrote.{hint}")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import sklearn
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from anyclust.core.arrays import HostArray
 from anyclust.storage.archive import NewerFileError
@@ -64,7 +65,7 @@ class Reader:
 
 
 def _check_settable(model: Any, state: dict[str, Any]) -> None:
-    if type(model).__name__ == "Pipeline" and model.memory is not None:
+    if isinstance(model, Pipeline) and model.memory is not None:
         raise ValueError("a Pipeline is never saved with its memory")
     parameters = inspect.signature(type(model)).parameters
     for name in state:

@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 from anyclust.core.arrays import HostArray, library_of
 from anyclust.core.checks import warn
@@ -108,7 +109,7 @@ def _public_name(model: Any, where: str) -> str:
 def _storable(model: Any, parameters: dict[str, Any], where: str) -> dict[str, Any]:
     """Leave out what no prediction depends on and no file should hold. It comes back as the default."""
     kept = {name: value for name, value in parameters.items() if name != "callback"}
-    if type(model).__name__ == "Pipeline":
+    if isinstance(model, Pipeline):
         del kept["memory"]  # A later fit would unpickle whatever it found in that folder.
     if callable(kept.get("init")):
         del kept["init"]
