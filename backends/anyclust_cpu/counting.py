@@ -7,10 +7,9 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.counts import Counts, number_on_host, tally
 from anyclust_cpu import threads
-from anyclust_cpu.counting_jobs import FIRST_SLOT_BITS, Numbering, Pairs
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, Pairs
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous
 
 _FEW_ROWS = 8192  # NumPy counts fewer than this in a fraction of a millisecond, with no kernel to load
 _SAMPLE = 512

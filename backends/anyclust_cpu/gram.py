@@ -8,11 +8,11 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.similarity import Points, Similarity
 from anyclust_cpu import threads
-from anyclust_cpu.gram_jobs import RUN, Combination, Gram
+from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.jobs.gram import RUN, Combination, Gram
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.records import aligned_empty, round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import describe
 
 _TASK_BYTES = 400 << 10
 _MOST_TASK_ROWS = 128

@@ -6,11 +6,11 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.contract.groups import GroupSums
 from anyclust_cpu import threads
-from anyclust_cpu.groups_jobs import Grouping
-from anyclust_cpu.jobs import SUM_LANES
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.groups import Grouping
+from anyclust_cpu.jobs.source import SUM_LANES
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import describe
 
 _WORK_PER_TASK = 150_000
 _MOST_TASKS = 64

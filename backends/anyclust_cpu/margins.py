@@ -6,11 +6,11 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.planes import Hinges, HingeSums
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.margins import LANES, PRODUCTS, SCORES, SLOPES, SUMS, Margins
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.margins_jobs import LANES, PRODUCTS, SCORES, SLOPES, SUMS, Margins
 from anyclust_cpu.processor import processor
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import describe
 
 _CHUNK_BYTES, _BATCH_BYTES, _TABLE_BYTES = 128 << 10, 512 << 10, 16 << 20
 _MOST_TASKS = 32

@@ -5,10 +5,9 @@ import numpy as np
 from anyclust.core.arrays import HostArray, result_dtype
 from anyclust.core.block import Block
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.jobs.medoids import LANES, Swaps
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.medoids_jobs import LANES, Swaps
-from anyclust_cpu.records import aligned_empty, round_up
-from anyclust_cpu.source import contiguous
 
 _MOST_TASKS = 16
 _LEAST_TASK_ROWS = 1024

@@ -6,11 +6,11 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.gaussians import FULL, NO_PRODUCTS, Gaussians, GaussianSums, RowDensities
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import MOST_MIXTURE_ROWS, Mixture
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.mixture import MOST_MIXTURE_ROWS, Mixture
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import describe
 
 _CHUNK_BYTES = 512 << 10
 _MOST_TABLE_BYTES = 32 << 20

@@ -6,11 +6,11 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.moments import split_origin
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
 from anyclust_cpu.loader import Kernel, load_kernel
-from anyclust_cpu.moments_jobs import COLUMN_LANES, Affine, ColumnSums, ProductSums
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.records import aligned_empty, round_up
-from anyclust_cpu.source import contiguous, describe
+from anyclust_cpu.source import describe
 
 _MOST_TASKS = 64
 _MOST_TABLE_BYTES = 24 << 20

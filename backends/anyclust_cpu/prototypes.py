@@ -5,10 +5,9 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.prototypes import MixedBlock, PrototypeSums, Tally
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.prototypes import LANES, Matching
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.prototypes_jobs import LANES, Matching
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous
 
 _LEAST_TASK_WORK = 100_000
 _MOST_TASKS = 64

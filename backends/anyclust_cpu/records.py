@@ -10,9 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, TypeAlias, cast, get_args
 
-import numpy as np
-
-from anyclust.core.arrays import HostArray
+from anyclust_cpu.buffers import address_of
 
 Pointer: TypeAlias = Any
 Bytes: TypeAlias = Annotated[Pointer, "uint8"]
@@ -23,19 +21,6 @@ Int64s: TypeAlias = Annotated[Pointer, "int64"]
 Reals: TypeAlias = Annotated[Pointer, "real"]  # of the type that the kernel's `real` constant names
 # A kernel is compiled for each value of a constant, and never reads it from the record.
 Constant: TypeAlias = Annotated[Any, "constant"]
-
-CACHE_LINE = 64
-_address = ctypes.addressof
-_first_byte: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
-
-
-def address_of(array: HostArray | None) -> int:
-    if array is None:
-        return 0
-    try:  # Several times quicker than the general way, which matters to small fits.
-        return _address(_first_byte(array))
-    except (TypeError, ValueError):
-        return array.ctypes.data
 
 
 def _encoder(kind: Any) -> Callable[[Any], Any]:
@@ -67,19 +52,8 @@ class Record:
         memory, encoders = self._storage(), self._encoders
         for name, value in fields.items():
             setattr(memory, name, encoders[name](value))
-        self.__dict__.update(fields, _memory=memory, address=_address(memory))
+        self.__dict__.update(fields, _memory=memory, address=ctypes.addressof(memory))
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._memory, name, self._encoders[name](value))
         self.__dict__[name] = value
-
-
-def aligned_empty(count: int, dtype: type[np.generic]) -> HostArray:
-    """Return an array that starts on a cache line, so that no vector in it straddles two."""
-    room = np.empty(count + CACHE_LINE, dtype)
-    start = -address_of(room) % CACHE_LINE // room.itemsize
-    return room[start : start + count]
-
-
-def round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple

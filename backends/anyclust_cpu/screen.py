@@ -1,6 +1,7 @@
 """Laying points out for the tile engine."""
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,11 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.rounding import screen_error
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import (
-    MOST_CHUNK_ROWS,
-    MOST_SPAN,
-    QUANTISED_LENGTH,
-    Preparation,
-    Screen,
-    Source,
-)
+from anyclust_cpu.buffers import aligned_empty, round_up
+from anyclust_cpu.jobs.screen import MOST_CHUNK_ROWS, MOST_SPAN, QUANTISED_LENGTH, Preparation, Screen
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.records import aligned_empty, round_up
 
 # Below this range, quantising a row costs more than it saves; above it, an int32 sum could overflow.
 _QUANTISED_WIDTHS = range(24, 65_537)
@@ -35,6 +30,12 @@ def screen_constants(source: Source, is_narrow: bool = False) -> dict[str, Any]:
         "lanes": 16 if source.width >= _QUANTISED_WIDTHS.start else 8,
         "quantised": source.width in _QUANTISED_WIDTHS and processor().pair_lanes > 0 and not is_narrow,
     }
+
+
+@cache
+def narrow_kernel(name: str, width: int) -> Kernel:
+    """Return a kernel of `kernels.narrow`, compiled for this width if that is tiny."""
+    return load_kernel(f"narrow.{name}", fixed_width=width if width <= 4 else 0)
 
 
 class ScreenBuilder:

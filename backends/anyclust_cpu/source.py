@@ -4,10 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from anyclust.core.arrays import Array, result_dtype
+from anyclust.core.arrays import result_dtype
 from anyclust.core.block import Block
-from anyclust_cpu.jobs import Screen, Source
-from anyclust_cpu.loader import Kernel, load_kernel
+from anyclust_cpu.buffers import contiguous
+from anyclust_cpu.jobs.screen import Screen
+from anyclust_cpu.jobs.source import Source
+from anyclust_cpu.loader import load_kernel
 
 
 class _Sources(dict[bool, Source]):
@@ -49,21 +51,9 @@ def _described(block: Block, by_panel: bool, centres: bool = False) -> Source:
 
 
 @cache
-def narrow_kernel(name: str, width: int) -> Kernel:
-    return load_kernel(f"narrow.{name}", fixed_width=width if width <= 4 else 0)
-
-
-@cache
 def _converter(kernel: str, dtype: np.dtype[np.generic], real: str, scaled: bool, centres: bool) -> int:
     stored = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
     half, swapped = dtype.name == "float16", not dtype.isnative
     return load_kernel(
         kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, centres=centres
     ).task_address
-
-
-def contiguous(array: Array) -> Array:
-    """Return an array, or None, as a record can hold it."""
-    if array is None or (array.flags.c_contiguous and array.flags.aligned):
-        return array
-    return array.copy()

@@ -9,10 +9,9 @@ from anyclust.core.block import LastLabels
 from anyclust.core.sparse import LEAST_SHARE, SUM_ROUNDING, SparseBlock
 from anyclust.core.statistics import ClusterSums
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.jobs.sparse import LANES, SparsePass, SparseRows
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.records import aligned_empty, round_up
-from anyclust_cpu.source import contiguous
-from anyclust_cpu.sparse_jobs import LANES, SparsePass, SparseRows
 
 _MOST_TASKS, _LEAST_TASK_ROWS = 256, 16
 _TASK_CELLS = 32_768  # of the table, which stay in the cache while a task fills them

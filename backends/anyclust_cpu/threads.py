@@ -13,9 +13,10 @@ from queue import SimpleQueue
 import numpy as np
 
 from anyclust.core.config import thread_count
-from anyclust_cpu.jobs import COUNTER_STRIDE, SEEN, Team
+from anyclust_cpu.buffers import CACHE_LINE, address_of, aligned_empty, round_up
+from anyclust_cpu.jobs.team import COUNTER_STRIDE, SEEN, Team
 from anyclust_cpu.loader import Kernel, load_kernel
-from anyclust_cpu.records import CACHE_LINE, Record, address_of, aligned_empty, round_up
+from anyclust_cpu.records import Record
 
 # Work is counted in rough processor cycles.
 _WORK_PER_THREAD = 120_000  # less than this is done before a helper has woken
@@ -77,7 +78,7 @@ def run(kernel: Kernel, job: Record, tasks: int = 1, work: float = 0, scratch_by
         kernel.run_all(job.address, tasks, _small_scratch.address)
         return
     inboxes = _pool.inboxes(max(min(tasks, int(work // _WORK_PER_THREAD), thread_count()), 1) - 1)
-    size, share, step = len(inboxes) + 1, load_kernel("share.work"), round_up(scratch_bytes, CACHE_LINE)
+    size, share, step = len(inboxes) + 1, load_kernel("team.work"), round_up(scratch_bytes, CACHE_LINE)
     room = np.empty(size * step + CACHE_LINE, np.uint8)
     scratch = round_up(address_of(room), CACHE_LINE)
     team = Team(

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust_cpu.jobs import MOST_SPAN, Assignment
+from anyclust_cpu.jobs.centres import Assignment
+from anyclust_cpu.jobs.screen import MOST_SPAN
 from anyclust_cpu.kernels.engine import (
     GROW,
     INFINITY,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.kernels.language import address, compiled, local, pointer_to
 from anyclust_cpu.kernels.tiles import height_of, load_across, spread_run
 from anyclust_cpu.kernels.vectors import (

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from anyclust_cpu.jobs.pairs import Traits
 from anyclust_cpu.kernels.language import compiled, is_set
 from anyclust_cpu.kernels.vectors import Vector, convert, gather, maximum, where
-from anyclust_cpu.pairs_jobs import Traits
 
 _ROUNDING = 1 + 2.0**-50
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anyclust_cpu.counting_jobs import FIRST_SLOT_BITS, Numbering, Pairs
+from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, Pairs
 from anyclust_cpu.kernels.language import compiled, pointer_to
 from anyclust_cpu.records import Pointer
 

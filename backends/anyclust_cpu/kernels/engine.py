@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust.core.rounding import LARGEST_SQUARE, UNDERFLOW
-from anyclust_cpu.jobs import MOST_CHUNK_ROWS, MOST_SPAN, QUANTISED_LENGTH, Screen, Source
+from anyclust_cpu.jobs.screen import MOST_CHUNK_ROWS, MOST_SPAN, QUANTISED_LENGTH, Screen
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.kernels.language import compiled, local, lowest_bit, pointer_to, prefetch
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, pair_products, spread

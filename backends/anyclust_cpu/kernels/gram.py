@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyclust.core.similarity import LINEAR, POLYNOMIAL, RBF
-from anyclust_cpu.gram_jobs import RUN, Combination, Gram
+from anyclust_cpu.jobs.gram import RUN, Combination, Gram
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, spread

@@ -2,7 +2,7 @@
 
 import math
 
-from anyclust_cpu.groups_jobs import Grouping
+from anyclust_cpu.jobs.groups import Grouping
 from anyclust_cpu.kernels.language import compiled, is_set
 from anyclust_cpu.kernels.rows import add_offsets, read_row
 from anyclust_cpu.records import Pointer

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from anyclust_cpu.jobs.margins import LANES, PRODUCTS, SCORES, SUMS, Margins
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, spread, spread_run
@@ -21,7 +22,6 @@ from anyclust_cpu.kernels.vectors import (
     store,
     where,
 )
-from anyclust_cpu.margins_jobs import LANES, PRODUCTS, SCORES, SUMS, Margins
 from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * 16

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from anyclust_cpu.jobs.medoids import LANES, Swaps
 from anyclust_cpu.kernels.language import compiled, is_set, prefetch
 from anyclust_cpu.kernels.vectors import convert, load, load_first, minimum, store
-from anyclust_cpu.medoids_jobs import LANES, Swaps
 from anyclust_cpu.records import Pointer
 
 _ROWS_AHEAD = 8  # the processor does not foresee the short runs of a slab of a wide matrix

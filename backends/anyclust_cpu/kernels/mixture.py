@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.core.gaussians import DIAGONAL, FULL
-from anyclust_cpu.jobs import MOST_MIXTURE_ROWS, Mixture
+from anyclust_cpu.jobs.mixture import MOST_MIXTURE_ROWS, Mixture
 from anyclust_cpu.kernels.language import compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.rows import read_panel
 from anyclust_cpu.kernels.tiles import ROWS, spread_run, sum_rows

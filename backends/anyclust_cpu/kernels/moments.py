@@ -7,7 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.buffers import CACHE_LINE
+from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.kernels.language import I32, I64, call_llvm, compiled, is_set, local, operation, pointer_to, prefetch
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import REGISTER, ROWS, spread, spread_run
@@ -24,8 +26,7 @@ from anyclust_cpu.kernels.vectors import (
     total,
     where,
 )
-from anyclust_cpu.moments_jobs import COLUMN_LANES, Affine, ColumnSums, ProductSums
-from anyclust_cpu.records import CACHE_LINE, Pointer
+from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * 2 * REGISTER
 _BYTES_AHEAD = 2048

@@ -5,17 +5,9 @@ Such a row takes so little arithmetic that the work between lanes would cost mor
 
 import numpy as np
 
-from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, Assignment, Neighbourhood, Sweep
+from anyclust_cpu.jobs.centres import GAIN, NARROW_WIDTH, Assignment, Neighbourhood, Sweep
 from anyclust_cpu.kernels.engine import GROW, LARGEST, ROOM, SHRINK, TINY, list_rows, pad_list
-from anyclust_cpu.kernels.language import (
-    add_atomically,
-    address,
-    compiled,
-    is_set,
-    local,
-    lowest_bit,
-    pointer_to,
-)
+from anyclust_cpu.kernels.language import add_atomically, address, compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.rows import read_panel
 from anyclust_cpu.kernels.tiles import ROWS, keep_two_across, load_across, spread_run, unstack
 from anyclust_cpu.kernels.vectors import (

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from anyclust_cpu.jobs.pairs import LANES, DistanceSums, Pairwise
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.measure import measure
 from anyclust_cpu.kernels.rows import read_row
 from anyclust_cpu.kernels.tiles import ROWS, spread_run, sum_rows
 from anyclust_cpu.kernels.vectors import convert, full, lane_numbers, load, root, store, total, where
-from anyclust_cpu.pairs_jobs import LANES, DistanceSums, Pairwise
 from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * LANES

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from anyclust_cpu.jobs import QUANTISED_LENGTH, Preparation, Screen
+from anyclust_cpu.jobs.screen import QUANTISED_LENGTH, Preparation, Screen
 from anyclust_cpu.kernels.engine import GROW, INFINITY, LARGEST, TINY, pack
 from anyclust_cpu.kernels.language import compiled, is_set, pointer_to
 from anyclust_cpu.kernels.rows import distance

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from anyclust_cpu.jobs.prototypes import LANES, Matching
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
 from anyclust_cpu.kernels.vectors import Vector, convert, full, load, load_first, maximum, minimum, store, where
-from anyclust_cpu.prototypes_jobs import LANES, Matching
 from anyclust_cpu.records import Pointer
 
 _MOST_IN_A_BYTE = 255

@@ -2,17 +2,9 @@
 
 import numpy as np
 
-from anyclust_cpu.jobs import SUM_LANES, Source
+from anyclust_cpu.jobs.source import SUM_LANES, Source
 from anyclust_cpu.kernels.language import call_kernel, compiled, pointer_to
-from anyclust_cpu.kernels.vectors import (
-    Vector,
-    convert,
-    full,
-    load,
-    load_first,
-    store,
-    total,
-)
+from anyclust_cpu.kernels.vectors import Vector, convert, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from anyclust_cpu.jobs.sparse import LANES, SparsePass, SparseRows
 from anyclust_cpu.kernels.language import compiled, is_set, pointer_to, prefetch
 from anyclust_cpu.kernels.rows import distance
 from anyclust_cpu.kernels.vectors import full, load, load_first, load_strided, maximum, store, total, where
 from anyclust_cpu.records import Pointer
-from anyclust_cpu.sparse_jobs import LANES, SparsePass, SparseRows
 
 _AHEAD, _ROWS_AHEAD = 24, 4  # how far ahead to fetch
 

@@ -4,7 +4,8 @@ A point's totals are its weight and scatter, then the same with every term count
 The second pair shows how much the first has lost to cancellation.
 """
 
-from anyclust_cpu.jobs import SUM_LANES, Summation
+from anyclust_cpu.jobs.centres import Summation
+from anyclust_cpu.jobs.source import SUM_LANES
 from anyclust_cpu.kernels.language import compiled, is_set, lowest_bit
 from anyclust_cpu.kernels.rows import add_offsets, read_row
 from anyclust_cpu.kernels.vectors import bits, full, load, load_first, store, total

@@ -7,16 +7,7 @@ from llvmlite import ir
 from numba import types
 
 from anyclust_cpu.kernels.language import I64, call_llvm, element_type, operation
-from anyclust_cpu.kernels.vectors import (
-    VectorType,
-    greatest,
-    join_rows,
-    lanewise,
-    least,
-    repeat,
-    rows_of,
-    shuffle,
-)
+from anyclust_cpu.kernels.vectors import VectorType, greatest, join_rows, lanewise, least, repeat, rows_of, shuffle
 from anyclust_cpu.processor import PANEL, processor
 
 ROWS = processor().tile_rows

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from anyclust_cpu.jobs.pairs import LANES, Growth, Search, Traits, Tree
 from anyclust_cpu.kernels.language import compiled, is_set, local
 from anyclust_cpu.kernels.vectors import full, load_first, maximum, minimum, store
-from anyclust_cpu.pairs_jobs import LANES, Growth, Search, Traits, Tree
 from anyclust_cpu.records import Pointer
 
 

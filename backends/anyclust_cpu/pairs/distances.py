@@ -6,11 +6,11 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray, result_dtype
 from anyclust.core.block import Block
-from anyclust.core.pairs import SQUARES, Metric
+from anyclust.core.pairs import Metric
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import aligned_empty, round_up
+from anyclust_cpu.jobs.pairs import LANES, DistanceSums, Pairwise
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.pairs_jobs import LANES, DistanceSums, Pairwise
-from anyclust_cpu.records import aligned_empty, round_up
 from anyclust_cpu.source import describe
 
 _TASK_BYTES = 128 << 10
@@ -18,11 +18,7 @@ _PIECE_ROWS, _MOST_PANEL_ROWS = 256, 512
 _MOST_TASK_WORK = 200_000_000  # so that Ctrl-C is seen soon
 
 
-def pairwise(block: Block, points: HostArray, dtype: str, root: bool) -> HostArray:
-    return all_distances(block, points, Metric(SQUARES, root), dtype)
-
-
-def all_distances(block: Block, points: HostArray, metric: Metric, dtype: str) -> HostArray:
+def pairwise(block: Block, points: HostArray, metric: Metric, dtype: str) -> HostArray:
     return _fill(np.empty((block.n, len(points)), dtype), block, points, metric)
 
 

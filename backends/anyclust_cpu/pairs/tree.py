@@ -6,10 +6,9 @@ import numpy as np
 
 from anyclust.core.block import Block
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.pairs import LANES, Growth, Tree
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.pairs_jobs import LANES, Growth, Tree
-from anyclust_cpu.records import round_up
-from anyclust_cpu.source import contiguous
 
 _SUBTREE_ROWS = 4096  # one task builds all levels of a subtree this small, which stays in its cache
 

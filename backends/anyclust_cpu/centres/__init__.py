@@ -4,12 +4,13 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
+from anyclust.core.pairs import SQUARES, Metric
 from anyclust.core.statistics import ClusterSums
-from anyclust_cpu.bounds import Assigner
-from anyclust_cpu.pairwise import pairwise
-from anyclust_cpu.source import contiguous
-from anyclust_cpu.sums import LloydState
-from anyclust_cpu.sweeps import gains, is_worth_screening, rank, shorten
+from anyclust_cpu import pairs
+from anyclust_cpu.buffers import contiguous
+from anyclust_cpu.centres.bounds import Assigner
+from anyclust_cpu.centres.sums import LloydState
+from anyclust_cpu.centres.sweeps import gains, is_worth_screening, rank, shorten
 
 __all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]
 
@@ -48,3 +49,7 @@ def nearest(block: Block, points: HostArray) -> tuple[HostArray, HostArray]:
         return rank(block, points, 1)
     distances = np.empty((block.n, 1))
     return _label(block, points, distances)[:, None], distances
+
+
+def pairwise(block: Block, points: HostArray, dtype: str, root: bool) -> HostArray:
+    return pairs.pairwise(block, points, Metric(SQUARES, root), dtype)

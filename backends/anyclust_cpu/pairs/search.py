@@ -6,13 +6,13 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.pairs import GOWER, SQUARES, Cloud, Metric
 from anyclust_cpu import threads
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.pairs import LANES, Search, Traits, Tree
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.pairs_jobs import LANES, Search, Traits, Tree
+from anyclust_cpu.pairs.tree import one_leaf, tree_of
 from anyclust_cpu.processor import PANEL
-from anyclust_cpu.records import round_up
 from anyclust_cpu.screen import ScreenBuilder
-from anyclust_cpu.source import contiguous, describe
-from anyclust_cpu.tree import one_leaf, tree_of
+from anyclust_cpu.source import describe
 
 _LEAST_SCREENED_WIDTH = 24
 _LEAST_SCREENED_QUERIES = 24
@@ -61,7 +61,7 @@ def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tre
         threads.run(load_kernel("tree.summarise"), job)
     most_work = tree.count * (job.width + 2) / 12 + 40 * job.kept**1.5
     job.task_rows = round_up(int(min(_MOST_TASK_WORK // most_work, job.count // 16, 255)) + 1, LANES)
-    kernel = load_kernel("search.search", metric=metric.kind, lanes=LANES)
+    kernel = load_kernel("tree_search.search", metric=metric.kind, lanes=LANES)
     scratch = 8 * LANES * (job.width + 2 * job.kept + 2)
     threads.run(kernel, job, -(-job.count // job.task_rows), job.count * (most_work + 200), scratch)
 
@@ -87,4 +87,4 @@ def _screen(job: Search, queries: Block, others: Cloud) -> None:
     job.screen = builder.screen
     job.task_rows = round_up(int(min(builder.chunk_rows(job.count), job.count / 4, _MOST_TASK_WORK // work + 1)), PANEL)
     tasks, scratch = -(-job.count // job.task_rows), builder.scratch_bytes(job.task_rows)
-    threads.run(builder.kernel("screened.search"), job, tasks, job.count * work, scratch)
+    threads.run(builder.kernel("screened_search.search"), job, tasks, job.count * work, scratch)

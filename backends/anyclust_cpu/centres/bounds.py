@@ -9,12 +9,14 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import MOST_SPAN, NARROW_WIDTH, SUM_LANES, Assignment, Neighbourhood, Source
+from anyclust_cpu.buffers import aligned_empty, contiguous
+from anyclust_cpu.jobs.centres import NARROW_WIDTH, Assignment, Neighbourhood
+from anyclust_cpu.jobs.screen import MOST_SPAN
+from anyclust_cpu.jobs.source import SUM_LANES, Source
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL
-from anyclust_cpu.records import aligned_empty
-from anyclust_cpu.screen import ScreenBuilder
-from anyclust_cpu.source import centring, contiguous, describe, narrow_kernel
+from anyclust_cpu.screen import ScreenBuilder, narrow_kernel
+from anyclust_cpu.source import centring, describe
 
 _GROUP_WORK = 1280  # the words in a group's panels that repay keeping a bound for it
 _FREE_GROUPS = 2  # the memo's budget leaves out a few numbers per row

@@ -1,6 +1,6 @@
 """The records of the moments kernels. Arrays with an entry per column are padded with zeros to whole vectors."""
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Bytes, Constant, Float64s, Record
 
 COLUMN_LANES = 8

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.core.pairs import HAMMING
+from anyclust_cpu.jobs.pairs import LANES, Search
 from anyclust_cpu.kernels.costs import Askers, askers, cost, distance_limit
 from anyclust_cpu.kernels.language import compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.measure import accumulate, measure
@@ -23,7 +24,6 @@ from anyclust_cpu.kernels.vectors import (
     total,
     where,
 )
-from anyclust_cpu.pairs_jobs import LANES, Search
 from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * LANES

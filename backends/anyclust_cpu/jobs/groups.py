@@ -1,6 +1,6 @@
 """The record of the kernel that sums by a given label."""
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Float64s, Int32s, Record
 
 

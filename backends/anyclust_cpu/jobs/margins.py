@@ -1,6 +1,6 @@
 """The records of the hinge losses' kernels."""
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Bytes, Constant, Float64s, Int32s, Record
 
 LANES = 8  # planes side by side

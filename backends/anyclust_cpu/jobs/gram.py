@@ -1,6 +1,6 @@
 """The records of the kernel functions' kernels."""
 
-from anyclust_cpu.jobs import Source
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Bytes, Constant, Float64s, Int64s, Record
 
 RUN = 64  # points whose kernel values are held at once

@@ -1,6 +1,6 @@
 """The kernel that each thread runs to take its part in another kernel's tasks."""
 
-from anyclust_cpu.jobs import COUNTER_STRIDE, FINISHED, SEEN, Team
+from anyclust_cpu.jobs.team import COUNTER_STRIDE, FINISHED, SEEN, Team
 from anyclust_cpu.kernels.language import add_atomically, call_kernel, compiled, read_atomically
 from anyclust_cpu.records import Pointer
 

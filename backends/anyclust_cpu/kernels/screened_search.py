@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from anyclust_cpu.jobs.pairs import Search
 from anyclust_cpu.kernels.costs import askers, cost, distance_limit
 from anyclust_cpu.kernels.engine import (
     GROW,
@@ -15,11 +16,10 @@ from anyclust_cpu.kernels.engine import (
     pad_list,
     visit_hits,
 )
+from anyclust_cpu.kernels.heap import replace_top, sort_heap
 from anyclust_cpu.kernels.language import compiled, is_set, local
 from anyclust_cpu.kernels.rows import distance
-from anyclust_cpu.kernels.sweep import replace_top, sort_heap
 from anyclust_cpu.kernels.vectors import full, load, total
-from anyclust_cpu.pairs_jobs import Search
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 

@@ -7,11 +7,11 @@ import numpy as np
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust_cpu import threads
-from anyclust_cpu.jobs import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
+from anyclust_cpu.buffers import contiguous, round_up
+from anyclust_cpu.jobs.centres import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.records import round_up
-from anyclust_cpu.screen import ScreenBuilder, screen_constants
-from anyclust_cpu.source import contiguous, describe, narrow_kernel
+from anyclust_cpu.screen import ScreenBuilder, narrow_kernel, screen_constants
+from anyclust_cpu.source import describe
 
 _MOST_TASKS = 256
 _MOST_TASK_WORK = 200_000_000  # so that Ctrl-C is seen soon

@@ -1,6 +1,7 @@
 """The records of the kernels that measure rows against rows."""
 
-from anyclust_cpu.jobs import Screen, Source
+from anyclust_cpu.jobs.screen import Screen
+from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Constant, Float32s, Float64s, Int32s, Int64s, Reals, Record
 
 LANES = 8  # float64 rows side by side in a panel

@@ -1,0 +1,27 @@
+"""The record of a block's dense rows."""
+
+from anyclust_cpu.records import Bytes, Constant, Float64s, Reals, Record
+
+SUM_LANES = 4  # columns of a row that are added to a point's sums at once
+
+
+class Source(Record):
+    """Rows of any type and layout, read as rows of the type `real`."""
+
+    values: Bytes
+    count: int
+    width: int
+    row_step: int  # bytes
+    column_step: int  # bytes
+    item_size: int
+    scales: Float64s
+    fixed_width: Constant  # `width`, if it is so small that loops over it should be unrolled; else 0
+    converter: int  # the kernel that copies out a row or a panel; 0 if rows are read where they lie
+    origin: Reals  # with `scale`, the frame of a screen
+    scale: float
+    centres: Constant
+    scaled: Constant
+    real: Constant
+    stored: Constant
+    half: Constant
+    swapped: Constant
