@@ -1,6 +1,10 @@
 """Rows against centres.
 
 Points are a float64 array of shape (k, d). A distance is a sum of squared float64 differences.
+
+A backend has these in a module for each format of rows, which `Block.family` names: `centres` for dense
+rows, `sparse` and `prototypes`. For a `MixedBlock`, a distance is the one that its `Blend` describes, and
+there is no `rank`. Its `lloyd` needs every code to be below the blend's sizes, and returns `PrototypeSums`.
 """
 
 from typing import Protocol
