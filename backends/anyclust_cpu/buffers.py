@@ -1,10 +1,12 @@
 """Arrays as the kernels need them: contiguous, aligned, and padded to whole vectors."""
 
 import ctypes
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from anyclust.core.arrays import Array, HostArray
 
@@ -29,11 +31,24 @@ def contiguous(array: Array) -> Array:
     return array.copy()
 
 
-def aligned_empty(count: int, dtype: type[np.generic]) -> HostArray:
+def aligned_empty(count: int, dtype: DTypeLike) -> HostArray:
     """Return an array that starts on a cache line, so that no vector in it straddles two."""
     room = np.empty(count + CACHE_LINE, dtype)
     start = -address_of(room) % CACHE_LINE // room.itemsize
     return room[start : start + count]
+
+
+def aligned_zeros(shape: tuple[int, ...]) -> HostArray:
+    zeros = aligned_empty(math.prod(shape), np.float64).reshape(shape)
+    zeros[:] = 0
+    return zeros
+
+
+def padded(array: HostArray, width: int, dtype: DTypeLike) -> HostArray:
+    """Return a copy whose last axis is filled up to `width` with zeros."""
+    result = np.zeros((*array.shape[:-1], width), dtype)
+    result[..., : array.shape[-1]] = array
+    return result
 
 
 def round_up(count: int, multiple: int) -> int:

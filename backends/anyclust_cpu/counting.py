@@ -8,7 +8,7 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.counts import Counts, number_on_host, tally
 from anyclust_cpu import threads
 from anyclust_cpu.buffers import contiguous, round_up
-from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, Pairs
+from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, PairCounts
 from anyclust_cpu.loader import load_kernel
 
 _FEW_ROWS = 8192  # NumPy counts fewer than this in a fraction of a millisecond, with no kernel to load
@@ -65,8 +65,8 @@ def count_pairs(first: HostArray, second: HostArray, weights: HostArray | None) 
         table = _count_in_table(first, second, weights, down, across)
         if table is not None:
             offsets = table[0] // len(across)
-            firsts, rows = _name(offsets, down, first)
-            seconds, columns = _name(table[0] - offsets * len(across), across, second)
+            firsts, rows = _number_offsets(offsets, down, first)
+            seconds, columns = _number_offsets(table[0] - offsets * len(across), across, second)
             return Counts(firsts, seconds, rows, columns, table[1])
     firsts, rows = number_labels(first)
     if weights is None and len(firsts) <= 4 and second.dtype.kind == "f" and _defeats_hashing(second):
@@ -103,7 +103,8 @@ def _likely_range(labels: HostArray) -> range | None:
     return range(max(least - margin, limits.min), min(most + margin, limits.max) + 1)
 
 
-def _name(offsets: HostArray, span: range, like: HostArray) -> tuple[HostArray, HostArray]:
+def _number_offsets(offsets: HostArray, span: range, like: HostArray) -> tuple[HostArray, HostArray]:
+    """As `number_labels`, for labels that are given as offsets into `span`."""
     distinct, codes = number_on_host(offsets)
     return distinct.astype(like.dtype) + like.dtype.type(span.start), codes
 
@@ -118,7 +119,7 @@ def _count_in_table(
     # Few enough tasks that their tables are small beside the labels, and enough that no int32 count overflows.
     tasks = max(min(n // (2 * size), 1 + (n >> 16), 2 if size > 1 << 15 else 16), 1 + (n >> 30))
     shape = (tasks, round_up(size + 1, 32))
-    job = Pairs(
+    job = PairCounts(
         count=n,
         task_rows=-(-n // tasks),
         first=first,

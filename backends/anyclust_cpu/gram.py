@@ -12,7 +12,7 @@ from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
 from anyclust_cpu.jobs.gram import RUN, Combination, Gram
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.source import describe
+from anyclust_cpu.source import describe, row_buffer_bytes
 
 _TASK_BYTES = 400 << 10
 _MOST_TASK_ROWS = 128
@@ -33,9 +33,9 @@ def gram(block: Block, points: Points, kernel: Similarity) -> HostArray:
 
 
 def expand(block: Block, points: Points, kernel: Similarity, factors: HostArray, starts: HostArray) -> HostArray:
-    groups, outputs, padded = len(starts) - 1, len(factors), round_up(block.n, _lanes(kernel))
-    sums, starts = np.zeros((groups, outputs, padded)), starts.astype(np.int64)
-    job = Gram(sums=sums, groups=groups, outputs=outputs, starts=starts, padded_rows=padded)
+    groups, outputs, padded_rows = len(starts) - 1, len(factors), round_up(block.n, _lanes(kernel))
+    sums, starts = np.zeros((groups, outputs, padded_rows)), starts.astype(np.int64)
+    job = Gram(sums=sums, groups=groups, outputs=outputs, starts=starts, padded_rows=padded_rows)
     job.factors = contiguous(factors)
     _run(block, points, kernel, job)
     return sums[:, :, : block.n]
@@ -50,18 +50,14 @@ def _run(block: Block, points: Points, kernel: Similarity, job: Gram) -> None:
     lanes, row_bytes = _lanes(kernel), block.d * points.values.itemsize
     job.source, job.origin, job.scale = describe(block), contiguous(kernel.origin), kernel.scale
     job.count, job.points, job.squares = len(points.values), contiguous(points.values), contiguous(points.squares)
-    job.form, job.coef0, job.degree, job.by_differences = (
-        kernel.form,
-        kernel.coef0,
-        kernel.degree,
-        kernel.by_differences,
-    )
+    job.form, job.coef0, job.degree = kernel.form, kernel.coef0, kernel.degree
+    job.by_differences = kernel.by_differences
     job.task_rows = max(min(_TASK_BYTES // row_bytes, _MOST_TASK_ROWS) // lanes, 1) * lanes
-    packed, padded = block.memo.get(_Packed), round_up(block.n, lanes)
+    packed, padded_rows = block.memo.get(_Packed), round_up(block.n, lanes)
     if packed is not None and packed.kernel is kernel:
         job.is_packed = True
-    elif padded * row_bytes <= block.memo.budget:
-        packed = _Packed(kernel, aligned_empty(padded * row_bytes, np.uint8), np.empty(padded))
+    elif padded_rows * row_bytes <= block.memo.budget:
+        packed = _Packed(kernel, aligned_empty(padded_rows * row_bytes, np.uint8), np.empty(padded_rows))
     else:
         packed = None
     if packed is not None:
@@ -71,7 +67,7 @@ def _run(block: Block, points: Points, kernel: Similarity, job: Gram) -> None:
         job,
         tasks=-(-block.n // job.task_rows),
         work=block.n * (block.d + job.count * (2 + row_bytes / 100 + job.outputs / 12)),
-        scratch_bytes=8 * (RUN * lanes + block.d + 8) + job.task_rows * (row_bytes + 8),
+        scratch_bytes=8 * RUN * lanes + row_buffer_bytes(block.d) + job.task_rows * (row_bytes + 8),
     )
     if packed is not None:
         block.memo.keep(packed)
@@ -90,5 +86,5 @@ def combine(block: Block, chosen: HostArray, factors: HostArray) -> HostArray:
         total=total,
     )
     kernel = load_kernel("gram.combine", real=source.real)
-    threads.run(kernel, job, -(-block.d // columns), len(chosen) * block.d, 8 * (block.d + 8))
+    threads.run(kernel, job, -(-block.d // columns), len(chosen) * block.d, row_buffer_bytes(block.d))
     return total[: block.d]

@@ -10,17 +10,17 @@ from anyclust_cpu.buffers import contiguous, round_up
 from anyclust_cpu.jobs.groups import Grouping
 from anyclust_cpu.jobs.source import SUM_LANES
 from anyclust_cpu.loader import load_kernel
-from anyclust_cpu.source import describe
+from anyclust_cpu.source import describe, row_buffer_bytes
+from anyclust_cpu.tasks import MOST_TASKS
 
-_WORK_PER_TASK = 150_000
-_MOST_TASKS = 64
+_LEAST_TASK_WORK = 150_000
 _MOST_TABLE_CELLS = 2 << 20
 
 
 def group_sums(block: Block, points: HostArray) -> GroupSums:
     stride, work = round_up(block.d, SUM_LANES) + SUM_LANES, block.n * (20 + 2 * block.d)
     cells = len(points) * stride
-    wanted = min(work // max(_WORK_PER_TASK, 16 * cells), _MOST_TASKS, _MOST_TABLE_CELLS // cells)
+    wanted = min(work // max(_LEAST_TASK_WORK, 16 * cells), MOST_TASKS, _MOST_TABLE_CELLS // cells)
     task_rows = -(-block.n // max(wanted, 1))
     tables = np.zeros((-(-block.n // task_rows), cells + 16))  # The spare cells keep tasks off each other's lines.
     job = Grouping(
@@ -33,5 +33,6 @@ def group_sums(block: Block, points: HostArray) -> GroupSums:
         task_rows=task_rows,
         tables=tables,
     )
-    threads.run(load_kernel("groups.group_sums", real=job.source.real), job, len(tables), work, 8 * (block.d + 8))
+    kernel = load_kernel("groups.group_sums", real=job.source.real)
+    threads.run(kernel, job, len(tables), work, row_buffer_bytes(block.d))
     return GroupSums.from_table(tables.sum(axis=0)[:cells].reshape(-1, stride), block.d)

@@ -11,14 +11,10 @@ from anyclust_cpu.jobs.margins import LANES, PRODUCTS, SCORES, SLOPES, SUMS, Mar
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import processor
 from anyclust_cpu.source import describe
+from anyclust_cpu.tasks import LEAST_TASK_WORK, MOST_TASK_WORK, even_or_one
 
 _CHUNK_BYTES, _BATCH_BYTES, _TABLE_BYTES = 128 << 10, 512 << 10, 16 << 20
 _MOST_TASKS = 32
-_LEAST_TASK_WORK, _MOST_TASK_WORK = 200_000, 400_000_000  # the second, so that Ctrl-C is seen soon
-
-
-class _Kept(dict[int, Margins]):
-    """A block's memo of its job, which small fits would spend most of their time on making."""
 
 
 def scores(block: Block, planes: HostArray) -> HostArray:
@@ -49,8 +45,9 @@ def hinge_slopes(block: Block, model: Hinges, directions: HostArray, lengths: Ho
 
 
 def _job(block: Block, model: Hinges, directions: HostArray | None = None) -> Margins:
-    kept = block.memo.get(_Kept) or block.memo.keep(_Kept({0: _new_job(block)}))
-    job, (count, width) = kept[0], model.planes.shape
+    # Small fits would spend most of their time on making the job afresh.
+    job = block.memo.get(Margins) or block.memo.keep(_new_job(block))
+    count, width = model.planes.shape
     lines = np.zeros((round_up(count, LANES), 2 * job.stride + 4))
     lines[:count, :width], lines[count:, job.stride + 3] = model.planes, 1
     lines[:count, job.stride : job.stride + 4] = model.table.T
@@ -77,12 +74,12 @@ def _run(job: Margins, ending: int, lines: int) -> HostArray:
     """Run the kernel with a table for each task, and return their sum, as (count, lines)."""
     rows, size = job.source.count, job.groups * lines * LANES
     work = rows * (job.stride + job.groups * (20 + job.stride + 2 * lines * (ending == SLOPES)))
-    wanted = min(work // _LEAST_TASK_WORK, _MOST_TASKS, max(_TABLE_BYTES // (8 * size + 1), 2))
-    job.task_rows = round_up(-(-rows // max(wanted // 2 * 2, work // _MOST_TASK_WORK, 1)), 8)
+    wanted = min(work // LEAST_TASK_WORK, _MOST_TASKS, max(_TABLE_BYTES // (8 * size + 1), 2))
+    job.task_rows = round_up(-(-rows // max(even_or_one(wanted), work // MOST_TASK_WORK)), 8)
     tasks = -(-rows // job.task_rows)
     job.ending, job.lines, job.tables = ending, lines, np.zeros((tasks, job.groups, lines, LANES))
     scratch = 8 * (job.chunk_rows * (job.stride + 4 * LANES) + job.stride + 8)
-    threads.run(load_kernel("margins.weigh", real=job.source.real), job, tasks, work, scratch)
+    threads.run(load_kernel("margins.evaluate", real=job.source.real), job, tasks, work, scratch)
     total: HostArray = job.tables[0] if tasks == 1 else job.tables.sum(axis=0)
     job.tables = None
     return total.mT.reshape(job.groups * LANES, lines)[: job.count]
@@ -92,10 +89,10 @@ def _curvatures(job: Margins) -> HostArray:
     rows, width, cells = job.source.count, job.source.width + 1, job.stride**2
     work = 30 + cells // 32
     most = max(_TABLE_BYTES // (8 * cells), 2)
-    job.parts = max(min(rows * job.count * work // _LEAST_TASK_WORK, _MOST_TASKS, most) // 2 * 2 // job.count, 1)
-    job.part_rows = min(-(-rows // job.parts), _MOST_TASK_WORK // work + job.batch)
+    job.parts = max(even_or_one(min(rows * job.count * work // LEAST_TASK_WORK, _MOST_TASKS, most)) // job.count, 1)
+    job.part_rows = min(-(-rows // job.parts), MOST_TASK_WORK // work + job.batch)
     job.curvatures = tables = np.zeros((job.count, job.parts, job.stride, job.stride))
-    kernel = load_kernel("margins.bend", real=job.source.real, lanes=processor().register_lanes)
+    kernel = load_kernel("margins.sum_curvatures", real=job.source.real, lanes=processor().register_lanes)
     for first in range(0, rows, job.parts * job.part_rows):
         job.first_row = first
         scratch = 8 * (job.batch + 3) * job.stride + 128

@@ -5,9 +5,10 @@ import numpy as np
 from anyclust.core.arrays import HostArray, result_dtype
 from anyclust.core.block import Block
 from anyclust_cpu import threads
-from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.buffers import aligned_zeros, contiguous, round_up
 from anyclust_cpu.jobs.medoids import LANES, Swaps
 from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.tasks import even_or_one
 
 _MOST_TASKS = 16
 _LEAST_TASK_ROWS = 1024
@@ -17,9 +18,8 @@ def swap_changes(block: Block, first: HostArray, second: HostArray, count: int) 
     values, real, stride = block.values, result_dtype(block.values), round_up(block.d, LANES)
     if values.dtype != real or values.strides[1] != values.itemsize or not values.flags.aligned:
         values = np.array(values, real, order="C")
-    tasks = max(min(block.n // max(_LEAST_TASK_ROWS, 8 * count), _MOST_TASKS) // 2 * 2, 1)
-    tables = aligned_empty(tasks * (count + 1) * stride, np.float64).reshape(tasks, count + 1, stride)
-    tables[:] = 0
+    tasks = even_or_one(min(block.n // max(_LEAST_TASK_ROWS, 8 * count), _MOST_TASKS))
+    tables = aligned_zeros((tasks, count + 1, stride))
     job = Swaps(
         rows=block.n,
         task_rows=-(-block.n // tasks),

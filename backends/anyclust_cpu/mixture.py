@@ -6,16 +6,15 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.gaussians import FULL, NO_PRODUCTS, Gaussians, GaussianSums, RowDensities
 from anyclust_cpu import threads
-from anyclust_cpu.buffers import contiguous, round_up
-from anyclust_cpu.jobs.mixture import MOST_MIXTURE_ROWS, Mixture
+from anyclust_cpu.buffers import contiguous, padded, round_up
+from anyclust_cpu.jobs.mixture import LEAST_EXPONENT, MOST_MIXTURE_ROWS, Mixture
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL, processor
 from anyclust_cpu.source import describe
+from anyclust_cpu.tasks import MOST_TASK_WORK, table_count
 
 _CHUNK_BYTES = 512 << 10
 _MOST_TABLE_BYTES = 32 << 20
-_MOST_TASKS = 64
-_LEAST_TASK_WORK, _MOST_TASK_WORK = 200_000, 400_000_000  # the second, so that Ctrl-C is seen soon
 
 
 def gaussian(block: Block, model: Gaussians, products: int, is_hard: bool) -> GaussianSums:
@@ -37,7 +36,7 @@ def log_densities(block: Block, model: Gaussians, dtype: str | None) -> RowDensi
     job.scores, job.labels = np.empty(block.n), np.empty(block.n, np.int32)
     job.cutoff, job.component_size, probabilities = model.cutoff, 0, None
     if dtype is not None:
-        job.cutoff, probabilities = -700.0, np.empty((block.n, job.count), dtype)
+        job.cutoff, probabilities = LEAST_EXPONENT, np.empty((block.n, job.count), dtype)
         setattr(job, "singles" if dtype == "float32" else "doubles", probabilities)
     _run(job, model)
     return RowDensities(job.scores, job.labels, probabilities)
@@ -50,7 +49,7 @@ def _job(block: Block, model: Gaussians) -> Mixture:
     stride, slots = round_up(width, PANEL), round_up(count, height)
     heads, factors, shifts = model.in_working_type()
     if is_full:
-        factors, shifts = _side_by_side(factors.mT, height), _padded(shifts, round_up(width, height))
+        factors, shifts = _side_by_side(factors.mT, height), padded(shifts, round_up(width, height), shifts.dtype)
     else:
         heads, factors, shifts = (_side_by_side(a[None], height) for a in (heads, factors, shifts))
     rows = min(_CHUNK_BYTES // (8 * (slots + 4 * stride)) + 1, MOST_MIXTURE_ROWS, block.n)
@@ -61,7 +60,7 @@ def _job(block: Block, model: Gaussians) -> Mixture:
         stride=stride,
         chunk_rows=round_up(rows, PANEL),
         is_full=is_full,
-        means=_padded(model.means, stride),
+        means=padded(model.means, stride, np.float64),
         heads=contiguous(heads),
         factors=factors,
         shifts=shifts,
@@ -70,18 +69,12 @@ def _job(block: Block, model: Gaussians) -> Mixture:
     )
 
 
-def _padded(array: HostArray, width: int) -> HostArray:
-    padded = np.zeros((len(array), width), array.dtype)
-    padded[:, : array.shape[1]] = array
-    return padded
-
-
 def _side_by_side(stacks: HostArray, height: int) -> HostArray:
     """Lay (stacks, lines, width) out so that each `height` lines have their columns side by side."""
     count, lines, width = stacks.shape
-    padded = np.zeros((count, round_up(lines, height), width), stacks.dtype)
-    padded[:, :lines] = stacks
-    return padded.reshape(-1, height, width).mT.copy()
+    whole = np.zeros((count, round_up(lines, height), width), stacks.dtype)
+    whole[:, :lines] = stacks
+    return whole.reshape(-1, height, width).mT.copy()
 
 
 def _run(job: Mixture, model: Gaussians) -> HostArray:
@@ -89,11 +82,10 @@ def _run(job: Mixture, model: Gaussians) -> HostArray:
     rows, width = job.source.count, job.source.width
     job.table_size = size = PANEL + job.count * job.component_size
     work = 2 * width + job.count * (4 + (width * (width + 8) / 16 if job.is_full else width / 4))
-    wanted = min(rows * work // max(_LEAST_TASK_WORK, 16 * size), _MOST_TASKS, max(_MOST_TABLE_BYTES // (8 * size), 2))
-    tasks = max(int(wanted) // 2 * 2, 1)
-    job.task_rows = round_up(int(min(-(-rows // tasks), _MOST_TASK_WORK // work + 1)), PANEL)
+    tasks = table_count(rows * work, size, most=max(_MOST_TABLE_BYTES // (8 * size), 2))
+    job.task_rows = round_up(int(min(-(-rows // tasks), MOST_TASK_WORK // work + 1)), PANEL)
     job.tables = np.zeros((tasks, size))
-    kernel = load_kernel("mixture.weigh", real=model.real, height=job.height, is_full=job.is_full)
+    kernel = load_kernel("mixture.evaluate", real=model.real, height=job.height, is_full=job.is_full)
     scratch = 8 * (job.chunk_rows * (4 * job.stride + job.slots) + (2 * width + 1) * PANEL)
     for first in range(0, rows, tasks * job.task_rows):
         job.first_row = first

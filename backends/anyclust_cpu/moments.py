@@ -6,15 +6,14 @@ from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.moments import split_origin
 from anyclust_cpu import threads
-from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
+from anyclust_cpu.buffers import aligned_empty, aligned_zeros, contiguous, padded, round_up
 from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
 from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.processor import PANEL, processor
 from anyclust_cpu.source import describe
+from anyclust_cpu.tasks import LEAST_TASK_WORK, MOST_TASK_WORK, MOST_TASKS, even_or_one, table_count
 
-_MOST_TASKS = 64
 _MOST_TABLE_BYTES = 24 << 20
-_LEAST_TASK_WORK, _MOST_TASK_WORK = 200_000, 400_000_000  # the second, so that Ctrl-C is seen soon
 _STRIPE_COLUMNS = 256  # every stripe reads all columns, which so many of its own repay
 _CHUNK_BYTES = 256 << 10
 
@@ -26,10 +25,10 @@ def column_sums(block: Block, about: HostArray) -> HostArray:
     job = ColumnSums(
         source=describe(block),
         weights=contiguous(block.weights),
-        about=_padded(about, stride, "float64"),
+        about=padded(about, stride, "float64"),
         stride=stride,
         task_rows=-(-block.n // tasks),
-        tables=_tables(tasks, 3 * stride),
+        tables=aligned_zeros((tasks, 3 * stride)),
     )
     threads.run(load_kernel("moments.column_sums", real=job.source.real), job, tasks, work, 8 * (stride + PANEL))
     sums: HostArray = job.tables.sum(axis=0).reshape(-1, 3, COLUMN_LANES).mT.reshape(-1, 3)[: block.d]
@@ -40,20 +39,18 @@ def product_sums(block: Block, about: HostArray, real: str) -> HostArray:
     lanes = 2 * _register_lanes(real)
     stride = round_up(block.d, lanes)
     size, row_work = stride + stride * (stride + lanes) // 2, stride + stride * (stride + lanes) // (2 * lanes)
-    bands, stripes = (
-        _table_count(block.n * row_work, size),
-        1 if block.d < 1024 else block.d // _STRIPE_COLUMNS // 2 * 2,
-    )
+    bands = _table_count(block.n * row_work, size)
+    stripes = 1 if block.d < 1024 else even_or_one(block.d // _STRIPE_COLUMNS)
     job = ProductSums(
         source=describe(block),
         weights=contiguous(block.weights),
-        about=_padded(about, stride, real),
+        about=padded(about, stride, real),
         stride=stride,
-        band_rows=min(-(-block.n // bands), max(_MOST_TASK_WORK * stripes // row_work, 256)),
+        band_rows=min(-(-block.n // bands), max(MOST_TASK_WORK * stripes // row_work, 256)),
         # Two panels fit in the first cache. Longer sums spare the table, but lose more in float32.
         chunk_rows=min(round_up(block.n, 8), 40 if block.d <= 32 else 168),
         stripes=stripes,
-        tables=_tables(bands, size),
+        tables=aligned_zeros((bands, size)),
         table_size=size,
     )
     kernel = load_kernel("moments.product_sums", real=job.source.real, working=real, lanes=lanes)
@@ -79,7 +76,7 @@ def rescale(
     block: Block, origin: HostArray, factors: HostArray, shifts: HostArray, dtype: str
 ) -> tuple[HostArray, np.bool_]:
     stride = round_up(block.d, COLUMN_LANES)
-    origin, factors, shifts = (_padded(part, stride, "float64") for part in (origin, factors, shifts))
+    origin, factors, shifts = (padded(part, stride, "float64") for part in (origin, factors, shifts))
     job = Affine(source=describe(block), origin=origin, factors=factors, shifts=shifts, outputs=block.d, chunk_rows=1)
     kernel = load_kernel("moments.rescale", real=job.source.real)
     return _mapped(kernel, job, 8 + 2 * stride, 8 * (stride + PANEL), dtype)
@@ -92,27 +89,27 @@ def project(
     real, register = source.real, _register_lanes(source.real)
     lanes = register if outputs <= register else 2 * register
     # The odd number of cache lines keeps a tile's rows from competing for one set of the cache.
-    stride, padded = round_up(block.d, PANEL) | PANEL, round_up(outputs, lanes)
+    stride, columns = round_up(block.d, PANEL) | PANEL, round_up(outputs, lanes)
     head, shifts = split_origin(origin, matrix, shifts, real)
-    panels = aligned_empty(block.d * padded, np.dtype(real).type).reshape(-1, block.d, lanes)
-    panels[:] = _padded(matrix, padded, real).reshape(block.d, -1, lanes).swapaxes(0, 1)
+    panels = aligned_empty(block.d * columns, real).reshape(-1, block.d, lanes)
+    panels[:] = padded(matrix, columns, real).reshape(block.d, -1, lanes).swapaxes(0, 1)
     job = Affine(
         source=source,
-        origin=_padded(head, stride, real),
+        origin=padded(head, stride, real),
         factors=panels,
-        shifts=_padded(shifts, padded, real),
+        shifts=padded(shifts, columns, real),
         stride=stride,
         outputs=outputs,
         chunk_rows=8 if panels.nbytes <= _CHUNK_BYTES else round_up(max(_CHUNK_BYTES // (4 * stride), 32), 8),
     )
     kernel = load_kernel("moments.project", real=real, lanes=lanes)
-    row_work = 8 + stride + padded * (block.d + 16) // (2 * register)
+    row_work = 8 + stride + columns * (block.d + 16) // (2 * register)
     return _mapped(kernel, job, row_work, 8 * (job.chunk_rows + 1) * (stride + PANEL), dtype)
 
 
 def _mapped(kernel: Kernel, job: Affine, row_work: int, scratch: int, dtype: str) -> tuple[HostArray, np.bool_]:
     rows = job.source.count
-    task_work = min(max(rows * row_work // _MOST_TASKS, _LEAST_TASK_WORK), _MOST_TASK_WORK)
+    task_work = min(max(rows * row_work // MOST_TASKS, LEAST_TASK_WORK), MOST_TASK_WORK)
     job.task_rows = round_up(task_work // row_work + 1, job.chunk_rows)
     job.out, job.faults = np.empty((rows, job.outputs), job.source.real), np.empty(-(-rows // job.task_rows))
     threads.run(kernel, job, len(job.faults), rows * row_work, scratch)
@@ -124,18 +121,4 @@ def _register_lanes(real: str) -> int:
 
 
 def _table_count(work: int, size: int) -> int:
-    """Return among how many tables of `size` sums the rows are shared out."""
-    wanted = min(work // max(_LEAST_TASK_WORK, 16 * size), _MOST_TASKS, _MOST_TABLE_BYTES // (8 * size))
-    return max(wanted // 2 * 2, 1)
-
-
-def _tables(count: int, size: int) -> HostArray:
-    tables = aligned_empty(count * size, np.float64).reshape(count, size)
-    tables[:] = 0
-    return tables
-
-
-def _padded(array: HostArray, width: int, dtype: str) -> HostArray:
-    padded = np.zeros((*array.shape[:-1], width), dtype)
-    padded[..., : array.shape[-1]] = array
-    return padded
+    return table_count(work, size, most=_MOST_TABLE_BYTES // (8 * size))

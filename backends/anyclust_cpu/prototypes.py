@@ -8,9 +8,9 @@ from anyclust_cpu import threads
 from anyclust_cpu.buffers import contiguous, round_up
 from anyclust_cpu.jobs.prototypes import LANES, Matching
 from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.tasks import table_count
 
 _LEAST_TASK_WORK = 100_000
-_MOST_TASKS = 64
 _SMALL_TABLE, _LARGE_TABLE = 1 << 14, 1 << 20  # weights for one column of codes
 
 
@@ -30,8 +30,8 @@ def _job(block: MixedBlock, points: HostArray, task_size: int = 0) -> tuple[Matc
         points=contiguous(points),
         point_codes=points[:, p:].astype(block.values.dtype, order="C"),
     )
-    wanted = min(int(_work(job) // max(_LEAST_TASK_WORK, 16 * task_size)), _MOST_TASKS)
-    job.task_rows = round_up(-(-block.n // max(wanted // 2 * 2, 1)), LANES)
+    wanted = table_count(_work(job), task_size, least_work=_LEAST_TASK_WORK)
+    job.task_rows = round_up(-(-block.n // wanted), LANES)
     return job, -(-block.n // job.task_rows)
 
 

@@ -26,12 +26,17 @@ def describe(block: Block, *, by_panel: bool = False) -> Source:
 
 def centring(block: Block, screen: Screen) -> Source:
     """Return a source that reads panels of float32 in the screen's frame."""
-    source = _described(block, by_panel=True, centres=True)
+    source = _described(block, by_panel=True, is_centred=True)
     source.origin, source.scale = screen.origin, screen.scale
     return source
 
 
-def _described(block: Block, by_panel: bool, centres: bool = False) -> Source:
+def row_buffer_bytes(width: int) -> int:
+    """Return the scratch space in which a kernel reads one row. A converter writes up to a vector beyond its end."""
+    return 8 * (width + 8)
+
+
+def _described(block: Block, by_panel: bool, is_centred: bool = False) -> Source:
     values, is_scaled = block.values, block.scales is not None
     real = "float64" if is_scaled else result_dtype(values)
     column_step = values.strides[1] if block.d > 1 else values.itemsize
@@ -45,15 +50,15 @@ def _described(block: Block, by_panel: bool, centres: bool = False) -> Source:
         column_step=column_step,
         item_size=values.itemsize,
         scales=contiguous(block.scales),
-        converter=0 if is_ready and not by_panel else _converter(kernel, values.dtype, real, is_scaled, centres),
+        converter=0 if is_ready and not by_panel else _converter(kernel, values.dtype, real, is_scaled, is_centred),
         real=real,
     )
 
 
 @cache
-def _converter(kernel: str, dtype: np.dtype[np.generic], real: str, scaled: bool, centres: bool) -> int:
+def _converter(kernel: str, dtype: np.dtype[np.generic], real: str, scaled: bool, is_centred: bool) -> int:
     stored = {"bool": "uint8", "float16": "uint16"}.get(dtype.name, dtype.name)
     half, swapped = dtype.name == "float16", not dtype.isnative
     return load_kernel(
-        kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, centres=centres
+        kernel, real=real, stored=stored, half=half, swapped=swapped, scaled=scaled, is_centred=is_centred
     ).task_address

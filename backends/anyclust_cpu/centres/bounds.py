@@ -45,7 +45,7 @@ class Assigner:
         self._kernel = narrow_kernel("assign", block.d) if is_narrow else self._builder.kernel("assign.assign")
         self._is_narrow = is_narrow
         self._points: HostArray | None = None
-        self._survey: Neighbourhood | None = None
+        self._neighbourhood: Neighbourhood | None = None
         chunk_rows = self._builder.chunk_rows(block.n)
         self._tasks, self._work = -(-block.n // chunk_rows), block.n * self._builder.work_per_row()
         self._scratch = 0 if is_narrow else self._builder.scratch_bytes(chunk_rows)
@@ -71,7 +71,7 @@ class Assigner:
         if self._is_narrow:
             job.neighbourhoods = table = np.empty((len(sums), 4), np.float32)
             totals, stride = sums[0, -SUM_LANES:], sums.shape[1]
-            self._survey = Neighbourhood(
+            self._neighbourhood = Neighbourhood(
                 screen=job.screen, drifts=drifts, totals=totals, totals_stride=stride, table=table
             )
         else:
@@ -89,13 +89,9 @@ class Assigner:
         if job.fresh and self._is_narrow:
             job.centred_source.scale = job.screen.scale
         self._points = points
-        if not job.fresh and self._survey is not None:
-            threads.run(
-                load_kernel("narrow.survey"),
-                self._survey,
-                -(-count // PANEL),
-                count * (points.size + 8 * count) / 6,
-            )
+        if not job.fresh and self._neighbourhood is not None:
+            kernel, work = load_kernel("narrow.fill_neighbourhoods"), count * (points.size + 8 * count) / 6
+            threads.run(kernel, self._neighbourhood, -(-count // PANEL), work)
         elif not job.fresh:
             np.maximum.reduceat(job.drifts, np.arange(0, count, 1 << job.group_shift), out=job.group_drifts)
         threads.run(self._kernel, job, self._tasks, self._work, self._scratch)

@@ -12,10 +12,10 @@ from anyclust_cpu.jobs.centres import Summation
 from anyclust_cpu.jobs.source import SUM_LANES
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.processor import PANEL
-from anyclust_cpu.source import describe
+from anyclust_cpu.source import describe, row_buffer_bytes
+from anyclust_cpu.tasks import table_count
 
-_WORK_PER_TASK = 150_000
-_MOST_TASKS = 64
+_LEAST_TASK_WORK = 150_000
 _MOST_TABLE_BYTES = 16 << 20
 _TRIVIAL_WORK = 20_000  # below this, summing afresh costs no more than keeping up
 
@@ -94,12 +94,12 @@ class LloydState:
         job, table = self._job, self._table
         rows, width = job.source.count, job.source.width
         work = rows + updates * self._work_per_row
-        wanted = min(work // max(_WORK_PER_TASK, 16 * table.size), _MOST_TASKS, self._most_tables)
-        job.task_rows = round_up(-(-rows // max(wanted // 2 * 2, 1)), PANEL)
+        wanted = table_count(work, table.size, self._most_tables, _LEAST_TASK_WORK)
+        job.task_rows = round_up(-(-rows // wanted), PANEL)
         tasks = -(-rows // job.task_rows)
         if tasks > 1:
             job.tables = np.zeros((tasks, *table.shape))
-        threads.run(self._move_rows, job, tasks, work, 8 * (width + 8))
+        threads.run(self._move_rows, job, tasks, work, row_buffer_bytes(width))
         if tasks > 1:
             table += job.tables.sum(axis=0)
             job.tables = table

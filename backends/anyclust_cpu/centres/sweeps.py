@@ -11,7 +11,7 @@ from anyclust_cpu.buffers import contiguous, round_up
 from anyclust_cpu.jobs.centres import GAIN, NARROW_WIDTH, RANK, SHORTEN, Sweep
 from anyclust_cpu.loader import load_kernel
 from anyclust_cpu.screen import ScreenBuilder, narrow_kernel, screen_constants
-from anyclust_cpu.source import describe
+from anyclust_cpu.source import describe, row_buffer_bytes
 
 _MOST_TASKS = 256
 _MOST_TASK_WORK = 200_000_000  # so that Ctrl-C is seen soon
@@ -58,7 +58,7 @@ def _sweep(block: Block, points: HostArray, ending: int, job: Sweep) -> None:
         job.screen, job.chunk_rows = builder.screen, builder.chunk_rows(block.n)
         unit, scratch, work = job.chunk_rows, builder.scratch_bytes(job.chunk_rows), builder.work_per_row()
     else:
-        unit, scratch, work = 256, 8 * (block.d + 8), job.count * (10 + block.d / 2)
+        unit, scratch, work = 256, row_buffer_bytes(block.d), job.count * (10 + block.d / 2)
     if ending == RANK:  # Keeping a long ranking costs more than finding it.
         work += 40 * job.kept * math.log2(job.count + 1)
         unit = min(unit, max(int(_MOST_TASK_WORK // work), 1))

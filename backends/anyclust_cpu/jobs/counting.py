@@ -5,7 +5,7 @@ from anyclust_cpu.records import Bytes, Constant, Float64s, Int32s, Int64s, Reco
 FIRST_SLOT_BITS = 12
 
 
-class Pairs(Record):
+class PairCounts(Record):
     """Two columns of integers, and a table for each task over a range of each."""
 
     count: int

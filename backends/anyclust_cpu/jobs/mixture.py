@@ -4,6 +4,7 @@ from anyclust_cpu.jobs.source import Source
 from anyclust_cpu.records import Constant, Float32s, Float64s, Int32s, Reals, Record
 
 MOST_MIXTURE_ROWS = 256
+LEAST_EXPONENT = -700.0  # the least that the kernel's `exp` takes
 
 
 class Mixture(Record):

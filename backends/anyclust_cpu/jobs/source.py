@@ -19,9 +19,10 @@ class Source(Record):
     converter: int  # the kernel that copies out a row or a panel; 0 if rows are read where they lie
     origin: Reals  # with `scale`, the frame of a screen
     scale: float
-    centres: Constant
-    scaled: Constant
     real: Constant
-    stored: Constant
-    half: Constant
-    swapped: Constant
+    # The rest are for the converter.
+    is_centred: Constant  # it writes float32 in that frame
+    scaled: Constant  # there are `scales`
+    stored: Constant  # the type of an item, or of its bits
+    half: Constant  # those bits are a float16
+    swapped: Constant  # its bytes are not in the processor's order

@@ -11,6 +11,7 @@ from anyclust_cpu.kernels.engine import (
     GROW,
     INFINITY,
     LARGEST,
+    NO_KEY,
     ROOM,
     SHRINK,
     TINY,
@@ -43,7 +44,6 @@ from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
 _NUMBER = MOST_SPAN - 1  # the bits of a key that hold a slot's number within its span
-_NO_KEY = np.int32(0x7F000000)
 _FLOATS, _INTEGERS, _FOUND = 7 * ROOM, 5 * ROOM, 3 * ROOM
 
 
@@ -74,10 +74,8 @@ def _age_bounds(job: Assignment, state: _State, count: int) -> None:
         store(state.upper + at, upper)
         store(state.least + at, full(INFINITY, PANEL))
     for group in range(job.groups):
-        lower, drift = (
-            state.lower + group * job.chunk_rows,
-            np.float32(0) if job.fresh else job.group_drifts[group],
-        )
+        lower = state.lower + group * job.chunk_rows
+        drift = np.float32(0) if job.fresh else job.group_drifts[group]
         for at in range(0, state.rows, PANEL):
             aged = full(np.float32(0), PANEL) if job.fresh else (load(lower + at, PANEL) - drift) * SHRINK
             store(lower + at, aged)
@@ -99,15 +97,15 @@ def _tighten(job: Assignment, state: _State, chunk: Chunk, listed: Pointer) -> N
             tight = root(load(apart + at, PANEL) + TINY) * (1 + screen.own_error) + lengths * 2.0**-21
             upper = where(doubted, where(usable, minimum(tight, upper), INFINITY), upper)
             store(state.upper + at, upper)
-            store(state.best + at, full(_NO_KEY, PANEL))
-            store(state.rival + at, full(_NO_KEY, PANEL))
+            store(state.best + at, full(NO_KEY, PANEL))
+            store(state.rival + at, full(NO_KEY, PANEL))
         store(state.reach + at, where(least <= upper, upper, full(np.float32(np.nan), PANEL)))
 
 
 @compiled
 def _scan(job: Assignment, state: _State, chunk: Chunk, listed: Pointer, start: int, stop: int, out: Pointer) -> None:
     """Score a tile of listed rows against a span. Write its least keys, next keys and least distances."""
-    first = second = full(_NO_KEY, REGISTER, ROWS)
+    first = second = full(NO_KEY, REGISTER, ROWS)
     slot, numbers = start, lane_numbers(PANEL)
     while True:
         keys = reinterpret(score(job.screen, chunk, listed, slot), np.int32) & ~_NUMBER | numbers

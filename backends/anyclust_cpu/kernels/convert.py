@@ -56,7 +56,7 @@ def convert_row(source: Source, row: int, buffer: Pointer) -> None:
 @compiled
 def _write_columns(source: Source, stored: Vector, scales: Vector, panel: Pointer, column: int) -> None:
     values = _decode(source, stored, pointer_to(source.real, panel)) * scales
-    if source.centres:
+    if source.is_centred:
         origin = spread_run(source.origin + column, PANEL, height_of(stored))
         store(pointer_to(np.float32, panel) + column * PANEL, convert((values - origin) * source.scale, np.float32))
     else:
@@ -67,7 +67,7 @@ def _write_columns(source: Source, stored: Vector, scales: Vector, panel: Pointe
 def gather_panel(source: Source, first: int, scratch: Pointer) -> None:
     """Read PANEL int32 row numbers, counted from `first`, and write those rows after them, one in each lane.
 
-    They are float64, or float32 in a screen's frame if the source `centres` them.
+    They are float64, or float32 in a screen's frame if the source `is_centred`.
     """
     rows, panel = load(pointer_to(np.int32, scratch), PANEL), pointer_to(np.float64, scratch) + PANEL // 2
     addresses, width, column = local(np.int64, PANEL), source.width, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, Pairs
+from anyclust_cpu.jobs.counting import FIRST_SLOT_BITS, Numbering, PairCounts
 from anyclust_cpu.kernels.language import compiled, pointer_to
 from anyclust_cpu.records import Pointer
 
@@ -11,7 +11,7 @@ _GOLDEN, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 
 
 @compiled
-def count_pairs(job: Pairs, task: int, scratch: Pointer) -> None:
+def count_pairs(job: PairCounts, task: int, scratch: Pointer) -> None:
     counts, sums = job.counts + task * job.table_size, job.sums + task * job.table_size
     height, width = np.uint64(job.height), np.uint64(job.width)
     for row in range(task * job.task_rows, min((task + 1) * job.task_rows, job.count)):

@@ -35,6 +35,7 @@ from anyclust_cpu.records import Pointer
 TINY = np.float32(UNDERFLOW)
 LARGEST = np.float32(LARGEST_SQUARE)
 INFINITY = np.float32(np.inf)
+NO_KEY = np.int32(0x7F000000)  # above any key, which is a score with a point's number in its low bits
 # Each covers the rounding of a few float32 operations on a bound.
 SHRINK, GROW = np.float32(1 - 2.0**-21), np.float32(1 + 2.0**-21)
 ROOM = MOST_CHUNK_ROWS + PANEL  # one value per row of a chunk, and a list's padding
@@ -137,6 +138,13 @@ def score(screen: Screen, chunk: Chunk, listed: Pointer, slot: int) -> Vector:
         step += 1
         if step == screen.words:
             return floors
+
+
+@compiled
+def scaled_reach(screen: Screen, chunk: Chunk, position: int, reach: float) -> np.float32:
+    """Turn a true squared distance into a limit on a packed row's scores."""
+    limit = np.float32(reach * screen.scale * screen.scale) * GROW + TINY
+    return limit if chunk.squares[position] < LARGEST else INFINITY
 
 
 @compiled

@@ -3,8 +3,8 @@
 import math
 
 from anyclust_cpu.jobs.groups import Grouping
-from anyclust_cpu.kernels.language import compiled, is_set
-from anyclust_cpu.kernels.rows import add_offsets, read_row
+from anyclust_cpu.kernels.language import compiled
+from anyclust_cpu.kernels.rows import add_offsets, read_row, weight_of
 from anyclust_cpu.records import Pointer
 
 
@@ -12,7 +12,7 @@ from anyclust_cpu.records import Pointer
 def group_sums(job: Grouping, task: int, scratch: Pointer) -> None:
     source, width, table = job.source, job.source.width, job.tables + task * job.table_size
     for index in range(task * job.task_rows, min((task + 1) * job.task_rows, source.count)):
-        row, weight = read_row(source, index, scratch), job.weights[index] if is_set(job.weights) else 1.0
+        row, weight = read_row(source, index, scratch), weight_of(job.weights, index)
         point, sums = job.points + job.targets[index] * width, table + job.targets[index] * job.stride
         square = add_offsets(sums, row, point, width, weight)
         sums[job.stride - 3] += weight

@@ -7,7 +7,7 @@ import numpy as np
 
 from anyclust_cpu.jobs.margins import LANES, PRODUCTS, SCORES, SUMS, Margins
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
-from anyclust_cpu.kernels.rows import read_row
+from anyclust_cpu.kernels.rows import read_row, weight_of
 from anyclust_cpu.kernels.tiles import ROWS, spread, spread_run
 from anyclust_cpu.kernels.vectors import (
     Vector,
@@ -80,7 +80,7 @@ def _read(job: Margins, chunk: _Chunk, at: int, table: Pointer) -> tuple[Vector,
     is_other = load(table, LANES) != job.targets[chunk.first + at]
     signs = where(is_other, full(-1.0, LANES), 1)
     costs = where(is_other, load(table + 2 * LANES, LANES), load(table + LANES, LANES))
-    weight = job.weights[chunk.first + at] if is_set(job.weights) else 1.0
+    weight = weight_of(job.weights, chunk.first + at)
     return signs, costs * weight, load(chunk.scores + at * LANES, LANES) * signs * -1 + 1
 
 
@@ -151,7 +151,7 @@ def _finish(job: Margins, chunk: _Chunk, group: int, out: Pointer) -> None:
 
 
 @compiled
-def weigh(job: Margins, task: int, scratch: Pointer) -> None:
+def evaluate(job: Margins, task: int, scratch: Pointer) -> None:
     rows, step = pointer_to(np.float64, scratch), job.chunk_rows * LANES
     scores = rows + job.chunk_rows * job.stride
     end = min((task + 1) * job.task_rows, job.source.count)
@@ -181,16 +181,14 @@ def _add_products(job: Margins, rows: Pointer, length: int, products: Pointer) -
 
 
 @compiled
-def bend(job: Margins, task: int, scratch: Pointer) -> None:
+def sum_curvatures(job: Margins, task: int, scratch: Pointer) -> None:
     """Sum one plane's curvature over part of the rows, a batch of its band at a time."""
     plane, begin = task // job.parts, job.first_row + task % job.parts * job.part_rows
     table = job.planes + (plane // LANES * (2 * job.stride + 4) + job.stride) * LANES + plane % LANES
     own, other = math.sqrt(table[LANES] / table[3 * LANES]), math.sqrt(table[2 * LANES] / table[3 * LANES])
     rows, products = pointer_to(np.float64, scratch), job.curvatures + task * job.stride * job.stride
-    buffer, bands = (
-        pointer_to(np.uint8, rows + (job.batch + 1) * job.stride),
-        job.bands + plane // LANES * job.source.count,
-    )
+    buffer = pointer_to(np.uint8, rows + (job.batch + 1) * job.stride)
+    bands = job.bands + plane // LANES * job.source.count
     listed, row, end = local(np.int64, 128), begin, min(begin + job.part_rows, job.source.count)
     while row < end:
         length = 0

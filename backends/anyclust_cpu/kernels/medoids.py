@@ -3,7 +3,8 @@
 import numpy as np
 
 from anyclust_cpu.jobs.medoids import LANES, Swaps
-from anyclust_cpu.kernels.language import compiled, is_set, prefetch
+from anyclust_cpu.kernels.language import compiled, prefetch
+from anyclust_cpu.kernels.rows import weight_of
 from anyclust_cpu.kernels.vectors import convert, load, load_first, minimum, store
 from anyclust_cpu.records import Pointer
 
@@ -16,7 +17,7 @@ def price(job: Swaps, task: int, scratch: Pointer) -> None:
     gains = table + job.count * job.stride
     for row in range(task * job.task_rows, min((task + 1) * job.task_rows, job.rows)):
         distances, losses = job.distances + row * job.row_step, table + job.owners[row] * job.stride
-        first, second, weight = job.first[row], job.second[row], job.weights[row] if is_set(job.weights) else 1.0
+        first, second, weight = job.first[row], job.second[row], weight_of(job.weights, row)
         for at in range(0, job.width, LANES):
             prefetch(distances + _ROWS_AHEAD * job.row_step + at)
             prefetch(distances + _ROWS_AHEAD * job.row_step + at + LANES // 2)

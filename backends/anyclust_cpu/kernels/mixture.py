@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.core.gaussians import DIAGONAL, FULL
-from anyclust_cpu.jobs.mixture import MOST_MIXTURE_ROWS, Mixture
+from anyclust_cpu.jobs.mixture import LEAST_EXPONENT, MOST_MIXTURE_ROWS, Mixture
 from anyclust_cpu.kernels.language import compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.rows import read_panel
 from anyclust_cpu.kernels.tiles import ROWS, spread_run, sum_rows
-from anyclust_cpu.kernels.transcendental import LEAST_EXPONENT, exp, log
+from anyclust_cpu.kernels.transcendental import exp, log
 from anyclust_cpu.kernels.vectors import (
     bits,
     convert,
@@ -169,11 +169,8 @@ def _add_sums(
         return
     sums[0] += total(weight)
     for column in range(0, job.stride, PANEL):
-        mean, offsets, squares = (
-            load(job.means + component * job.stride + column, PANEL),
-            full(0.0, PANEL),
-            full(0.0, PANEL),
-        )
+        mean = load(job.means + component * job.stride + column, PANEL)
+        offsets = squares = full(0.0, PANEL)
         for entry in range(length):
             gaps = load(chunk.rows + listed[entry] + column, PANEL) - mean
             weighted = gaps * weights[entry]
@@ -191,7 +188,7 @@ def _add_sums(
 
 
 @compiled
-def weigh(job: Mixture, task: int, scratch: Pointer) -> None:
+def evaluate(job: Mixture, task: int, scratch: Pointer) -> None:
     listed, weights = local(np.int64, MOST_MIXTURE_ROWS), local(np.float64, MOST_MIXTURE_ROWS)
     tile, width, cells = local(np.float64, _TILE), job.source.width, job.chunk_rows * job.stride
     rows = pointer_to(np.float64, scratch)

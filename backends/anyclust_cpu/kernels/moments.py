@@ -1,28 +1,24 @@
 """Kernels for sums about a point, and for affine maps. Columns lie side by side in the lanes."""
 
 import math
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from anyclust_cpu.buffers import CACHE_LINE
 from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
 from anyclust_cpu.jobs.source import Source
-from anyclust_cpu.kernels.language import I32, I64, call_llvm, compiled, is_set, local, operation, pointer_to, prefetch
-from anyclust_cpu.kernels.rows import read_row
+from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to, prefetch
+from anyclust_cpu.kernels.rows import read_row, weight_of
 from anyclust_cpu.kernels.tiles import REGISTER, ROWS, spread, spread_run
 from anyclust_cpu.kernels.vectors import (
-    compare,
     convert,
     full,
     lane_numbers,
     load,
     load_first,
     maximum,
-    repeat,
     store,
+    store_first,
     total,
     where,
 )
@@ -30,24 +26,6 @@ from anyclust_cpu.records import Pointer
 
 _TILE = ROWS * 2 * REGISTER
 _BYTES_AHEAD = 2048
-
-
-@operation
-def _store_first(pointer: Any, count: Any, vector: Any) -> Any:
-    """Store at most `count` lanes, touching no memory beyond them."""
-
-    def emit(context: Any, builder: Any, start: Any, wanted: Any, value: Any) -> None:
-        place = builder.bitcast(start, value.type.as_pointer())
-        with builder.if_else(builder.icmp_signed(">=", wanted, I64(vector.lanes))) as (whole, tail):
-            with whole:
-                builder.store(value, place, align=1)
-            with tail:
-                lanes = ir.Constant(ir.VectorType(I32, vector.lanes), list(range(vector.lanes)))
-                mask = compare(builder, "<", lanes, repeat(builder, builder.trunc(wanted, I32), vector.lanes))
-                name = f"llvm.masked.store.v{vector.lanes}f{vector.dtype.bitwidth}.p0"
-                call_llvm(builder, name, ir.VoidType(), value, place, I32(1), mask)
-
-    return types.none, emit
 
 
 @compiled
@@ -69,7 +47,7 @@ def _next_row(source: Source, index: int, buffer: Pointer) -> Pointer:
 def column_sums(job: ColumnSums, task: int, scratch: Pointer) -> None:
     source, table, begin = job.source, job.tables + task * 3 * job.stride, task * job.task_rows
     for index in range(begin, min(begin + job.task_rows, source.count)):
-        row, weight = _next_row(source, index, scratch), job.weights[index] if is_set(job.weights) else 1.0
+        row, weight = _next_row(source, index, scratch), weight_of(job.weights, index)
         for column in range(0, source.width, COLUMN_LANES):
             _look_ahead(row + column, 1)
             values = convert(load_first(row + column, source.width - column, COLUMN_LANES), np.float64)
@@ -138,7 +116,7 @@ def rescale(job: Affine, task: int, scratch: Pointer) -> None:
             values = convert(load_first(row + column, source.width - column, COLUMN_LANES), np.float64)
             gaps = values - load(origin + column, COLUMN_LANES)
             cells = convert(gaps * load(factors + column, COLUMN_LANES) + load(shifts + column, COLUMN_LANES), out)
-            _store_first(out + column, source.width - column, cells)
+            store_first(out + column, source.width - column, cells)
             stored = convert(cells, np.float64)
             largest = maximum(maximum(stored, stored * -1), largest)
     job.faults[task] = total(largest * 0)
@@ -178,6 +156,6 @@ def project(job: Affine, task: int, scratch: Pointer) -> None:
                 out = pointer_to(gaps, job.out) + (first + entry) * job.outputs + output
                 for line in range(min(ROWS, length - entry)):
                     mapped = load(tile + line * job.lanes, job.lanes)
-                    _store_first(out + line * job.outputs, job.outputs - output, mapped)
+                    store_first(out + line * job.outputs, job.outputs - output, mapped)
                     faults += mapped * 0
     job.faults[task] = total(faults)

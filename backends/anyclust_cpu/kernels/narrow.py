@@ -6,7 +6,7 @@ Such a row takes so little arithmetic that the work between lanes would cost mor
 import numpy as np
 
 from anyclust_cpu.jobs.centres import GAIN, NARROW_WIDTH, Assignment, Neighbourhood, Sweep
-from anyclust_cpu.kernels.engine import GROW, LARGEST, ROOM, SHRINK, TINY, list_rows, pad_list
+from anyclust_cpu.kernels.engine import GROW, LARGEST, NO_KEY, ROOM, SHRINK, TINY, list_rows, pad_list
 from anyclust_cpu.kernels.language import add_atomically, address, compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.rows import read_panel
 from anyclust_cpu.kernels.tiles import ROWS, keep_two_across, load_across, spread_run, unstack
@@ -36,7 +36,6 @@ _GATHERED_ROOM = _PANEL_ROOM + PANEL
 _LISTS, _RESULTS = 2 * ROOM, 3 * ROOM
 _TABLE = 3 * PANEL
 _RADIUS = 5.0  # of a neighbourhood, in root mean square distances of the point's own rows
-_NO_KEY = np.int32(0x7F000000)
 _UNUSABLE = -1e36  # only a point that is too far to screen scores below this
 
 
@@ -59,7 +58,7 @@ def _screen_panel(job: Assignment, words: Pointer, found: Pointer) -> int:
         moved = load(words + column * PANEL, PANEL)
         squares, column = squares + moved * moved, column + 1
     floors = squares * (1 - screen.own_error) - TINY
-    first = second = full(_NO_KEY, PANEL)
+    first = second = full(NO_KEY, PANEL)
     slot = 0
     while slot < screen.count:
         factors, column = screen.panels + (slot & -PANEL) * width + (slot & (PANEL - 1)), 0
@@ -98,18 +97,16 @@ def _settle_panel(job: Assignment, panel: Pointer, found: Pointer) -> None:
 
 
 @compiled
-def survey(job: Neighbourhood, task: int, scratch: Pointer) -> None:
-    """Fill in the neighbourhoods of a panel's worth of points. Any radius gives true bounds."""
+def fill_neighbourhoods(job: Neighbourhood, task: int, scratch: Pointer) -> None:
+    """Each task takes a panel's worth of points. Any radius gives true bounds."""
     screen, first = job.screen, task * PANEL
     panel, own, table = local(np.float64, _PANEL_ROOM), lane_numbers(PANEL) + first, local(np.float32, _TABLE)
     points = minimum(own, screen.count - 1)
     for column in range(screen.width):
         store(panel + column * PANEL, gather(screen.points + column, points * screen.width))
     square_scale = screen.scale * screen.scale
-    weights, scatter = (
-        gather(job.totals, points * job.totals_stride),
-        gather(job.totals + 1, points * job.totals_stride),
-    )
+    weights = gather(job.totals, points * job.totals_stride)
+    scatter = gather(job.totals + 1, points * job.totals_stride)
     radii = convert(scatter / weights * (_RADIUS**2 * square_scale), np.float32)
     near_drift = full(np.float32(0), PANEL)
     far = nearest = full(LARGEST, PANEL)

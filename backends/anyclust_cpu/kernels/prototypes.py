@@ -6,6 +6,7 @@ import numpy as np
 
 from anyclust_cpu.jobs.prototypes import LANES, Matching
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to
+from anyclust_cpu.kernels.rows import weight_of
 from anyclust_cpu.kernels.vectors import Vector, convert, full, load, load_first, maximum, minimum, store, where
 from anyclust_cpu.records import Pointer
 
@@ -82,7 +83,7 @@ def _match_panel(job: Matching, task: int, first: int, left: int, numbers: Point
         store(scatter, least)
         store(utility, second - least)
         for lane in range(left):
-            weight = job.weights[first + lane] if is_set(job.weights) else 1.0
+            weight = weight_of(job.weights, first + lane)
             sums = job.tables + (task * job.count + owners[lane]) * job.table_width
             sums[0] += weight
             sums[1] += weight * scatter[lane]

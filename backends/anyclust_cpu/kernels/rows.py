@@ -3,7 +3,7 @@
 import numpy as np
 
 from anyclust_cpu.jobs.source import SUM_LANES, Source
-from anyclust_cpu.kernels.language import call_kernel, compiled, pointer_to
+from anyclust_cpu.kernels.language import call_kernel, compiled, is_set, pointer_to
 from anyclust_cpu.kernels.vectors import Vector, convert, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
@@ -16,6 +16,11 @@ def read_row(source: Source, row: int, buffer: Pointer) -> Pointer:
         call_kernel(source.converter, source, row, buffer)
         return pointer_to(source.real, buffer)
     return pointer_to(source.real, source.values + row * source.row_step)
+
+
+@compiled
+def weight_of(weights: Pointer, row: int) -> float:
+    return weights[row] if is_set(weights) else 1.0
 
 
 @compiled

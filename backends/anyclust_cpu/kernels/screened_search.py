@@ -5,20 +5,17 @@ import numpy as np
 from anyclust_cpu.jobs.pairs import Search
 from anyclust_cpu.kernels.costs import askers, cost, distance_limit
 from anyclust_cpu.kernels.engine import (
-    GROW,
-    INFINITY,
-    LARGEST,
     ROOM,
-    TINY,
     finish_rows,
     open_chunk,
     pack_row,
     pad_list,
+    scaled_reach,
     visit_hits,
 )
 from anyclust_cpu.kernels.heap import replace_top, sort_heap
 from anyclust_cpu.kernels.language import compiled, is_set, local
-from anyclust_cpu.kernels.rows import distance
+from anyclust_cpu.kernels.rows import distance, weight_of
 from anyclust_cpu.kernels.vectors import full, load, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
@@ -38,7 +35,7 @@ def _offer(context: tuple[Search, int], position: int, slot: int) -> None:
             job.costs[query] < job.enough
             and distance(row, job.points + other * job.width, job.width) <= job.radii[query]
         ):
-            job.costs[query] += job.weights[other] if is_set(job.weights) else 1.0
+            job.costs[query] += weight_of(job.weights, other)
     elif (total(cost(full(0.0, 1), own, job.asked, other)), other) < (costs[0], indices[0]):
         measured = total(cost(full(distance(row, job.points + other * job.width, job.width), 1), own, job.asked, other))
         if (measured, other) < (costs[0], indices[0]):
@@ -87,8 +84,7 @@ def search(job: Search, task: int, scratch: Pointer) -> None:
             lowest = min(lowest, screen.order[slot])
         for position in range(count):
             limit = _limit(job, first + position, screen.order[start], screen.order[stop - 1], lowest)
-            scaled = np.float32(limit * screen.scale * screen.scale) * GROW + TINY
-            limits[position], listed[length] = scaled if chunk.squares[position] < LARGEST else INFINITY, position
+            limits[position], listed[length] = scaled_reach(screen, chunk, position, limit), position
             length += limit >= 0
         pad_list(listed, length)
         visit_hits(screen, chunk, (listed, length), (start, stop), limits, _offer, (job, first))

@@ -7,7 +7,7 @@ import numpy as np
 
 from anyclust_cpu.jobs.sparse import LANES, SparsePass, SparseRows
 from anyclust_cpu.kernels.language import compiled, is_set, pointer_to, prefetch
-from anyclust_cpu.kernels.rows import distance
+from anyclust_cpu.kernels.rows import distance, weight_of
 from anyclust_cpu.kernels.vectors import full, load, load_first, load_strided, maximum, store, total, where
 from anyclust_cpu.records import Pointer
 
@@ -143,7 +143,7 @@ def sweep(job: SparsePass, task: int, scratch: Pointer) -> None:
     for row in range(task * job.task_rows, min((task + 1) * job.task_rows, rows.count)):
         _measure(job, row, distances)
         if is_set(job.gains):
-            gains, weight = job.gains + task * job.stride, rows.weights[row] if is_set(rows.weights) else 1.0
+            gains, weight = job.gains + task * job.stride, weight_of(rows.weights, row)
             for at in range(0, job.count, LANES):
                 savings = maximum(full(job.reach[row], LANES) - load(distances + at, LANES), 0.0)
                 store(gains + at, load(gains + at, LANES) + savings * weight)
@@ -170,7 +170,7 @@ def _add_rows(job: SparsePass, label: int, members: Pointer, count: int) -> None
     for place in range(count):
         row = members[place]
         _fetch_row(rows, members[min(place + _ROWS_AHEAD, count - 1)])
-        amount = rows.weights[row] if is_set(rows.weights) else 1.0
+        amount = weight_of(rows.weights, row)
         weight, scatter = weight + amount, scatter + amount * job.least[row]
         factor = amount * rows.scales[row] if is_set(rows.scales) else amount
         for at in range(rows.starts[row], rows.starts[row + 1]):

@@ -6,8 +6,8 @@ The second pair shows how much the first has lost to cancellation.
 
 from anyclust_cpu.jobs.centres import Summation
 from anyclust_cpu.jobs.source import SUM_LANES
-from anyclust_cpu.kernels.language import compiled, is_set, lowest_bit
-from anyclust_cpu.kernels.rows import add_offsets, read_row
+from anyclust_cpu.kernels.language import compiled, lowest_bit
+from anyclust_cpu.kernels.rows import add_offsets, read_row, weight_of
 from anyclust_cpu.kernels.vectors import bits, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
@@ -36,7 +36,7 @@ def move_rows(job: Summation, task: int, scratch: Pointer) -> None:
         while word:
             index = at + lowest_bit(word)
             word &= word - 1
-            row, weight = read_row(source, index, scratch), job.weights[index] if is_set(job.weights) else 1.0
+            row, weight = read_row(source, index, scratch), weight_of(job.weights, index)
             if job.summed[index] >= 0:
                 _add_row(job, table, row, job.summed[index], -weight)
             _add_row(job, table, row, job.slots[index], weight)

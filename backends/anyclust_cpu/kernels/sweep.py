@@ -8,21 +8,18 @@ import numpy as np
 
 from anyclust_cpu.jobs.centres import GAIN, RANK, SHORTEN, Sweep
 from anyclust_cpu.kernels.engine import (
-    GROW,
-    INFINITY,
-    LARGEST,
     ROOM,
-    TINY,
     Chunk,
     finish_rows,
     open_chunk,
     pack_row,
     pad_list,
+    scaled_reach,
     visit_hits,
 )
 from anyclust_cpu.kernels.heap import replace_top, sort_heap
 from anyclust_cpu.kernels.language import compiled, is_set, local
-from anyclust_cpu.kernels.rows import distance, read_row
+from anyclust_cpu.kernels.rows import distance, read_row, weight_of
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
 
@@ -36,7 +33,7 @@ def _measure(job: Sweep, task: int, row: int, values: Pointer, point: int) -> No
     if job.ending == SHORTEN:
         reach[0] = measured if measured < reach[0] else reach[0]
     elif job.ending == GAIN:
-        weight = job.weights[row] if is_set(job.weights) else 1.0
+        weight = weight_of(job.weights, row)
         job.gains[task * job.gains_stride + point] += weight * (reach[0] - min(reach[0], measured))
     elif measured < reach[0]:
         replace_top(reach, job.labels + row * job.kept, job.kept, measured, point)
@@ -71,8 +68,7 @@ def _sweep_chunk(
         # A ranking has no reach at first, so its early spans are short.
         stop = min(start + (min(max(start, PANEL), screen.span) if job.ending == RANK else screen.span), screen.count)
         for position in range(count):
-            limit = np.float32(job.reach[(first + position) * job.kept] * screen.scale * screen.scale) * GROW + TINY
-            limits[position] = limit if chunk.squares[position] < LARGEST else INFINITY
+            limits[position] = scaled_reach(screen, chunk, position, job.reach[(first + position) * job.kept])
         visit_hits(screen, chunk, (listed, count), (start, stop), limits, _measure_hit, (job, task, first, chunk))
         start = stop
 

@@ -13,12 +13,11 @@ _LOG_2_HEAD = float(np.float32(_LOG_2))  # short enough that a whole multiple of
 _LOG_2_TAIL = -1.904654299957768e-09  # log(2) less its head, beyond what a float64 difference holds
 _EXP_TERMS = tuple(1 / math.factorial(power) for power in range(12, 0, -1))
 _LOG_TERMS = tuple(2 / power for power in range(19, 0, -2))
-LEAST_EXPONENT = -700.0
 
 
 @compiled
 def exp(x: Vector) -> Vector:
-    """For x from LEAST_EXPONENT to 0."""
+    """For x from -700 to 0."""
     shifted = x * (1 / _LOG_2) + _ROUNDER
     doublings = shifted - _ROUNDER
     rest = x - doublings * _LOG_2_HEAD - doublings * _LOG_2_TAIL

@@ -9,6 +9,7 @@ from anyclust_cpu.jobs.pairs import LANES, Search
 from anyclust_cpu.kernels.costs import Askers, askers, cost, distance_limit
 from anyclust_cpu.kernels.language import compiled, is_set, local, lowest_bit, pointer_to
 from anyclust_cpu.kernels.measure import accumulate, measure
+from anyclust_cpu.kernels.rows import weight_of
 from anyclust_cpu.kernels.tiles import ROWS
 from anyclust_cpu.kernels.vectors import (
     Vector,
@@ -60,9 +61,9 @@ def _insert(packet: _Packet, costs: Vector, index: float) -> None:
 
 
 @compiled
-def _weigh(job: Search, packet: _Packet, distances: Vector, other: int) -> None:
+def _add_weight(job: Search, packet: _Packet, distances: Vector, other: int) -> None:
     radii, weights = load(packet.costs, LANES), load(packet.weights, LANES)
-    weights = where(distances <= radii, weights + (job.weights[other] if is_set(job.weights) else 1.0), weights)
+    weights = where(distances <= radii, weights + weight_of(job.weights, other), weights)
     store(packet.weights, weights)
     store(packet.costs, where(weights < job.enough, radii, -np.inf))
 
@@ -86,7 +87,7 @@ def _visit_leaf(job: Search, packet: _Packet, node: int, tile: Pointer, marks: P
             if job.kept:
                 _insert(packet, cost(measured, packet.own, job.asked, other), np.float64(other))
             else:
-                _weigh(job, packet, measured, other)
+                _add_weight(job, packet, measured, other)
 
 
 @compiled

@@ -77,7 +77,7 @@ def _is_integer(vector: Any) -> bool:
     return isinstance(vector.type.element, ir.IntType)
 
 
-def compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
     return (builder.icmp_signed if _is_integer(a) else builder.fcmp_ordered)(symbol, a, b)
 
 
@@ -107,15 +107,15 @@ _overload(operator.iadd, _arithmetic("add"))
 _overload(operator.rshift, _arithmetic("ashr"))
 _overload(operator.lshift, _arithmetic("shl"))
 for _function, _symbol in {operator.lt: "<", operator.le: "<=", operator.gt: ">", operator.ne: "!="}.items():
-    _overload(_function, lambda builder, a, b, symbol=_symbol: compare(builder, symbol, a, b), types.boolean)
+    _overload(_function, lambda builder, a, b, symbol=_symbol: _compare(builder, symbol, a, b), types.boolean)
 
 
 def least(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(compare(builder, "<", a, b), a, b)
+    return builder.select(_compare(builder, "<", a, b), a, b)
 
 
 def greatest(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(compare(builder, ">", a, b), a, b)
+    return builder.select(_compare(builder, ">", a, b), a, b)
 
 
 @operation
@@ -186,10 +186,18 @@ def full(value: Any, lanes: Any, rows: Any = None) -> Any:
     )
 
 
+def _numbered(lanes: int) -> Any:
+    return ir.Constant(ir.VectorType(I32, lanes), list(range(lanes)))
+
+
+def _first_lanes(builder: Any, count: Any, lanes: int) -> Any:
+    return _compare(builder, "<", _numbered(lanes), repeat(builder, builder.trunc(count, I32), lanes))
+
+
 @operation
 def lane_numbers(lanes: Any) -> Any:
     count = lanes.literal_value
-    return VectorType(types.int32, count), lambda *_: ir.Constant(ir.VectorType(I32, count), list(range(count)))
+    return VectorType(types.int32, count), lambda *_: _numbered(count)
 
 
 def _place(builder: Any, pointer: Any, vector: Any) -> Any:
@@ -216,8 +224,7 @@ def load_first(pointer: Any, count: Any, lanes: Any) -> Any:
             with whole:
                 plain = builder.load(place, align=1), builder.block
             with tail:
-                lanes = ir.Constant(ir.VectorType(I32, shape.lanes), list(range(shape.lanes)))
-                mask = compare(builder, "<", lanes, repeat(builder, builder.trunc(available, I32), shape.lanes))
+                mask = _first_lanes(builder, available, shape.lanes)
                 name = f"llvm.masked.load.{_mangled(kind)}.p0"
                 masked = call_llvm(builder, name, kind, place, I32(1), mask, kind(None)), builder.block
         result = builder.phi(kind)
@@ -266,6 +273,23 @@ def store(pointer: Any, vector: Any) -> Any:
         for position, row in enumerate(rows_of(context, builder, value, vector, vector)):
             place = builder.gep(start, [I64(position * vector.lanes)])
             builder.store(row, _place(builder, place, row.type), align=1)
+
+    return types.none, emit
+
+
+@operation
+def store_first(pointer: Any, count: Any, vector: Any) -> Any:
+    """Store at most `count` lanes, touching no memory beyond them."""
+
+    def emit(context: Any, builder: Any, start: Any, wanted: Any, value: Any) -> None:
+        place = _place(builder, start, value.type)
+        with builder.if_else(builder.icmp_signed(">=", wanted, I64(vector.lanes))) as (whole, tail):
+            with whole:
+                builder.store(value, place, align=1)
+            with tail:
+                mask = _first_lanes(builder, wanted, vector.lanes)
+                name = f"llvm.masked.store.{_mangled(value.type)}.p0"
+                call_llvm(builder, name, ir.VoidType(), value, place, I32(1), mask)
 
     return types.none, emit
 

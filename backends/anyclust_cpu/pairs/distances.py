@@ -28,7 +28,7 @@ def condensed(block: Block, metric: Metric) -> HostArray:
 
 def _panels(points: HostArray, lanes: int, dtype: str) -> HostArray:
     (count, width), whole = points.shape, len(points) // lanes
-    panels = aligned_empty(round_up(count, lanes) * width, np.dtype(dtype).type).reshape(-1, width, lanes)
+    panels = aligned_empty(round_up(count, lanes) * width, dtype).reshape(-1, width, lanes)
     panels[:whole] = points[: whole * lanes].reshape(whole, lanes, width).mT
     panels[whole:] = 0
     panels[whole:, :, : count % lanes] = points[whole * lanes :].T

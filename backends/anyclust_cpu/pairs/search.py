@@ -13,10 +13,10 @@ from anyclust_cpu.pairs.tree import one_leaf, tree_of
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.screen import ScreenBuilder
 from anyclust_cpu.source import describe
+from anyclust_cpu.tasks import MOST_TASK_WORK
 
 _LEAST_SCREENED_WIDTH = 24
 _LEAST_SCREENED_QUERIES = 24
-_MOST_TASK_WORK = 400_000_000  # so that Ctrl-C is seen soon
 
 
 def neighbours(
@@ -60,7 +60,7 @@ def _descend(job: Search, queries: Block, others: Cloud, metric: Metric, has_tre
     if any(trait is not None for trait in others[1:]):
         threads.run(load_kernel("tree.summarise"), job)
     most_work = tree.count * (job.width + 2) / 12 + 40 * job.kept**1.5
-    job.task_rows = round_up(int(min(_MOST_TASK_WORK // most_work, job.count // 16, 255)) + 1, LANES)
+    job.task_rows = round_up(int(min(MOST_TASK_WORK // most_work, job.count // 16, 255)) + 1, LANES)
     kernel = load_kernel("tree_search.search", metric=metric.kind, lanes=LANES)
     scratch = 8 * LANES * (job.width + 2 * job.kept + 2)
     threads.run(kernel, job, -(-job.count // job.task_rows), job.count * (most_work + 200), scratch)
@@ -85,6 +85,6 @@ def _screen(job: Search, queries: Block, others: Cloud) -> None:
     builder.fill(job.points)
     work = builder.work_per_row()
     job.screen = builder.screen
-    job.task_rows = round_up(int(min(builder.chunk_rows(job.count), job.count / 4, _MOST_TASK_WORK // work + 1)), PANEL)
+    job.task_rows = round_up(int(min(builder.chunk_rows(job.count), job.count / 4, MOST_TASK_WORK // work + 1)), PANEL)
     tasks, scratch = -(-job.count // job.task_rows), builder.scratch_bytes(job.task_rows)
     threads.run(builder.kernel("screened_search.search"), job, tasks, job.count * work, scratch)
