@@ -56,7 +56,7 @@ class Interpreter(HostDevice):
             variant.kernel[grid](*self.unwrapped(arguments))
 
     def unwrapped(self, argument):
-        from anyclust_cuda.compiler import Aligned, Fixed, Pointer
+        from anyclust_cuda.compiler import Aligned, Fixed, Pointer, rebuilt
 
         if isinstance(argument, Aligned):
             assert getattr(argument.value, "address", argument.value) % 16 == 0
@@ -65,7 +65,7 @@ class Interpreter(HostDevice):
         if isinstance(argument, Pointer):
             return HostTensor(argument)
         if isinstance(argument, tuple):
-            return tuple(map(self.unwrapped, argument))
+            return rebuilt(argument, map(self.unwrapped, argument))
         return int(argument) if isinstance(argument, np.int64) else argument
 
 

@@ -1,6 +1,6 @@
 """Triton as a compiler only: no PyTorch, no C compiler and no global state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,11 @@ class Variant(NamedTuple):
     warps: int
 
 
+def rebuilt(like: tuple[Any, ...], parts: Iterable[Any]) -> tuple[Any, ...]:
+    """Return `parts` as a tuple of the same class as `like`, so that a record keeps its names."""
+    return tuple.__new__(type(like), parts)
+
+
 def kind_of(argument: Any) -> Any:
     if isinstance(argument, Fixed):
         return argument
@@ -54,7 +59,7 @@ def kind_of(argument: Any) -> Any:
     if isinstance(argument, Pointer):
         return argument.kind
     if isinstance(argument, tuple):
-        return tuple(map(kind_of, argument))
+        return rebuilt(argument, map(kind_of, argument))
     return _SCALARS[type(argument)][0]
 
 
@@ -80,7 +85,9 @@ def build(variant: Variant, architecture: int) -> Any:
         if isinstance(kind, Aligned):
             hints[path] = [["tt.divisibility", 16]]
             return kind.value
-        return kind if isinstance(kind, str) else tuple(declared(part, (*path, i)) for i, part in enumerate(kind))
+        if isinstance(kind, str):
+            return kind
+        return rebuilt(kind, (declared(part, (*path, i)) for i, part in enumerate(kind)))
 
     signature = dict(zip(variant.kernel.arg_names, declared(variant.kinds, ()), strict=True))
     # Two stages keep every tile within the shared memory of consumer cards.

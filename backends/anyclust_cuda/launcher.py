@@ -11,6 +11,7 @@ from anyclust.core.block import Block
 from anyclust.core.frame import is_centred_in_float32
 from anyclust_cuda import device
 from anyclust_cuda.compiler import Aligned, Fixed, Pointer, Variant, kind_of
+from anyclust_cuda.records import Source
 from anyclust_cuda.tiles import Tiles
 
 
@@ -26,7 +27,7 @@ class Launcher:
         start = self._device.pointer(block.values)
         row_step, column_step = (np.int64(step // start.dtype.itemsize) for step in self._device.strides(block.values))
         step = Fixed(1) if column_step == 1 or block.d == 1 else column_step
-        self.source = (hinted(start), hinted(row_step), step, hinted(block.d), self.dense(block.scales))
+        self.source = Source(hinted(start), hinted(row_step), step, hinted(block.d), self.dense(block.scales))
 
     @property
     def variant(self) -> Hashable:

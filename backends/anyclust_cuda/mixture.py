@@ -1,22 +1,23 @@
 """The launches for a mixture with diagonal covariances."""
 
 from collections.abc import Hashable
-from typing import Any
 
 from anyclust.core.block import Block
 from anyclust.core.gaussians import FULL, NO_PRODUCTS, Gaussians, GaussianSums, RowDensities
 from anyclust_cuda.compiler import Fixed
 from anyclust_cuda.kernels.mixture import score_rows, sum_components
 from anyclust_cuda.launcher import Launcher
+from anyclust_cuda.records import Model
 from anyclust_cuda.tiles import MIXTURE_TILES, SHARES, tiles_in
 
 _MOST_TABLE_BYTES = 256 << 20
 _TILE = Fixed(MIXTURE_TILES.rows), Fixed(MIXTURE_TILES.points)
 
 
-def _model(launcher: Launcher, model: Gaussians) -> tuple[Any, ...]:
-    transposed = (launcher.dense(part.T) for part in model.in_working_type())
-    return launcher.dense(model.means), int(model.means.shape[0]), *transposed, launcher.dense(model.log_offsets)
+def _model(launcher: Launcher, model: Gaussians) -> Model:
+    heads, factors, shifts = (launcher.dense(part.T) for part in model.in_working_type())
+    means, count = launcher.dense(model.means), int(model.means.shape[0])
+    return Model(means, count, heads, factors, shifts, launcher.dense(model.log_offsets))
 
 
 def gaussian(block: Block, model: Gaussians, products: int, is_hard: bool) -> GaussianSums:

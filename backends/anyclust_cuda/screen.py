@@ -1,7 +1,6 @@
 """Laying points out for the tile engine."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,8 @@ from anyclust.core.rounding import UNDERFLOW, screen_error
 from anyclust_cuda.compiler import Aligned, Fixed
 from anyclust_cuda.kernels.prepare import prepare
 from anyclust_cuda.launcher import Launcher
-from anyclust_cuda.tiles import SLOT_MULTIPLE, columns_for
+from anyclust_cuda.records import Screen
+from anyclust_cuda.tiles import SLOT_MULTIPLE, columns_for, tiles_in
 
 _ENTRY_EXPONENT = 6  # leaves float16 room for rows that lie far beyond the points
 _SLOTS_PER_PROGRAM = 16
@@ -25,11 +25,11 @@ class _Frame:
     uses: int = 0
 
 
-def screen_of(launcher: Launcher, points: Array) -> tuple[Any, ...]:
-    """Return the engine's `screen` argument, which lives as long as `launcher`."""
+def screen_of(launcher: Launcher, points: Array) -> Screen:
+    """Return a screen that lives as long as `launcher`."""
     count, width = points.shape
     columns = columns_for(width, launcher.architecture)
-    slots, stride = -(-count // SLOT_MULTIPLE) * SLOT_MULTIPLE, -(-width // columns) * columns
+    slots, stride = tiles_in(count, SLOT_MULTIPLE) * SLOT_MULTIPLE, tiles_in(width, columns) * columns
     if columns > 16:
         # Tensor cores truncate as they add. Below 2^-14, float16 errs by up to 2^-25 whatever the size,
         # which the operand's second term and `tiny` cover between them.
@@ -37,18 +37,18 @@ def screen_of(launcher: Launcher, points: Array) -> tuple[Any, ...]:
         dtype, tiny = "float16", width * 2.0**-34
     else:
         error, dtype, tiny = screen_error(product_terms=width, norm_terms=width), "float32", UNDERFLOW
-    screen = (
-        launcher.dense(points),
-        int(count),
-        launcher.dense(_frame(launcher, points)),
-        Aligned(launcher.scratch(slots * stride, dtype)),
-        Aligned(stride),
-        Aligned(launcher.scratch(slots, np.float32)),
-        Aligned(launcher.scratch(slots, np.float32)),
-        error.merged,
-        tiny,
+    screen = Screen(
+        points=launcher.dense(points),
+        n_points=int(count),
+        frame=launcher.dense(_frame(launcher, points)),
+        factors=Aligned(launcher.scratch(slots * stride, dtype)),
+        stride=Aligned(stride),
+        floors=Aligned(launcher.scratch(slots, np.float32)),
+        slack=Aligned(launcher.scratch(slots, np.float32)),
+        error=error.merged,
+        tiny=tiny,
     )
-    launcher.launch(prepare, (slots // _SLOTS_PER_PROGRAM,), *screen, int(width), Fixed(_SLOTS_PER_PROGRAM))
+    launcher.launch(prepare, (slots // _SLOTS_PER_PROGRAM,), screen, int(width), Fixed(_SLOTS_PER_PROGRAM))
     return screen
 
 

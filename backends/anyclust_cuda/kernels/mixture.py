@@ -1,43 +1,40 @@
-"""A pass of a mixture with diagonal covariances: log densities, their normaliser and the sums.
-
-A `model` is (means, count, heads, factors, shifts, log_offsets). `heads`, `factors` and `shifts` are those
-of `Gaussians.in_working_type`, transposed to (width, count); their type is the one that distances are taken in.
-"""
+"""A pass of a mixture with diagonal covariances: log densities, their normaliser and the sums."""
 
 import triton
 import triton.language as tl
 
 from anyclust_cuda.kernels.engine import INFINITY, NO_KEY, gaps_from, read, weights_of
+from anyclust_cuda.records import Model, Source
 
 
 @triton.jit
-def _densities(source: tl.tuple, model: tl.tuple, rows: tl.tensor, mask: tl.tensor, slots: tl.tensor) -> tl.tensor:
+def _densities(source: Source, model: Model, rows: tl.tensor, mask: tl.tensor, slots: tl.tensor) -> tl.tensor:
     """Return weighted log densities in float64. Differences come before any product, so nothing cancels."""
-    REAL: tl.constexpr = model[2].dtype.element_ty
-    is_component, squares = slots < model[1], tl.zeros((rows.shape[0], slots.shape[0]), REAL)
-    for column in range(source[3]):
-        places = slots.to(tl.int64) + column * model[1]
+    REAL: tl.constexpr = model.heads.dtype.element_ty
+    is_component, squares = slots < model.n_components, tl.zeros((rows.shape[0], slots.shape[0]), REAL)
+    for column in range(source.width):
+        places = slots.to(tl.int64) + column * model.n_components
         cells = read(source, rows, tl.zeros_like(rows) + column, mask, REAL)
-        gaps = cells[:, None] - tl.load(model[2] + places, is_component, other=0)[None, :]
-        whitened = gaps * tl.load(model[3] + places, is_component, other=0)[None, :]
-        whitened += tl.load(model[4] + places, is_component, other=0)[None, :]
+        gaps = cells[:, None] - tl.load(model.heads + places, is_component, other=0)[None, :]
+        whitened = gaps * tl.load(model.factors + places, is_component, other=0)[None, :]
+        whitened += tl.load(model.shifts + places, is_component, other=0)[None, :]
         squares += whitened * whitened
-    densities = tl.load(model[5] + slots, is_component, other=0)[None, :] - 0.5 * squares.to(tl.float64)
+    densities = tl.load(model.log_offsets + slots, is_component, other=0)[None, :] - 0.5 * squares.to(tl.float64)
     return tl.where(is_component[None, :], densities, -INFINITY)
 
 
 @triton.jit
-def _share(behind: tl.tensor, model: tl.tuple) -> tl.tensor:
+def _share(behind: tl.tensor, model: Model) -> tl.tensor:
     """Return exp(`behind`), in float32 if the distances are: float64 is slow on most cards."""
-    return tl.exp(behind.to(model[2].dtype.element_ty)).to(tl.float64)
+    return tl.exp(behind.to(model.heads.dtype.element_ty)).to(tl.float64)
 
 
 @triton.jit
-def _normalise(source: tl.tuple, model: tl.tuple, rows: tl.tensor, mask: tl.tensor, POINTS: tl.constexpr) -> tl.tuple:
+def _normalise(source: Source, model: Model, rows: tl.tensor, mask: tl.tensor, POINTS: tl.constexpr) -> tl.tuple:
     """Return each row's greatest density, its component, and the sum of all densities over the greatest."""
     best = tl.full(rows.shape, -INFINITY, tl.float64)
     leaders, sums = tl.zeros(rows.shape, tl.int32), tl.zeros(rows.shape, tl.float64)
-    for first in range(0, model[1], POINTS):
+    for first in range(0, model.n_components, POINTS):
         slots = first + tl.arange(0, POINTS)
         densities = _densities(source, model, rows, mask, slots)
         most = tl.max(densities, 1)
@@ -53,8 +50,8 @@ def _normalise(source: tl.tuple, model: tl.tuple, rows: tl.tensor, mask: tl.tens
 
 @triton.jit
 def score_rows(
-    source: tl.tuple,
-    model: tl.tuple,
+    source: Source,
+    model: Model,
     n: tl.tensor,
     scores: tl.tensor,
     labels: tl.tensor,
@@ -68,11 +65,13 @@ def score_rows(
     tl.store(scores + rows, best + tl.log(sums) + 0 * best, mask)
     tl.store(labels + rows, leaders, mask)
     if probabilities is not None:
-        for first in range(0, model[1], POINTS):
+        for first in range(0, model.n_components, POINTS):
             slots = first + tl.arange(0, POINTS)
             shares = _share(_densities(source, model, rows, mask, slots) - best[:, None], model) / sums[:, None]
-            places = probabilities + rows[:, None] * model[1] + slots[None, :]
-            tl.store(places, shares.to(probabilities.dtype.element_ty), mask[:, None] & (slots < model[1])[None, :])
+            places = probabilities + rows[:, None] * model.n_components + slots[None, :]
+            tl.store(
+                places, shares.to(probabilities.dtype.element_ty), mask[:, None] & (slots < model.n_components)[None, :]
+            )
 
 
 @triton.jit
@@ -86,8 +85,8 @@ def _add_to(places: tl.tensor, amounts: tl.tensor, mask: tl.tensor) -> None:
 
 @triton.jit
 def sum_components(
-    source: tl.tuple,
-    model: tl.tuple,
+    source: Source,
+    model: Model,
     n: tl.tensor,
     weights: tl.tensor,
     is_hard: tl.tensor,
@@ -99,9 +98,9 @@ def sum_components(
     COLUMNS: tl.constexpr,
 ) -> None:
     """Each program adds to a table of its own, which starts at 0 and is laid out as `GaussianSums`."""
-    width, share = source[3], tl.program_id(0).to(tl.int64)
+    width, share = source.width, tl.program_id(0).to(tl.int64)
     cells = 1 + (2 if SUMS else 1) * width
-    table, likelihood = tables + share * (1 + model[1] * cells), tl.zeros((ROWS,), tl.float64)
+    table, likelihood = tables + share * (1 + model.n_components * cells), tl.zeros((ROWS,), tl.float64)
     for start in range(share * ROWS, n, tl.num_programs(0).to(tl.int64) * ROWS):
         rows = start + tl.arange(0, ROWS).to(tl.int64)
         mask = rows < n
@@ -110,7 +109,7 @@ def sum_components(
         row_weights = weights_of(weights, rows, mask)
         likelihood += tl.where(mask, row_weights * (best + tl.log(sums)), 0.0)
         if SUMS:
-            for first in range(0, model[1], POINTS):
+            for first in range(0, model.n_components, POINTS):
                 slots = first + tl.arange(0, POINTS)
                 behind = _densities(source, model, rows, mask, slots) - best[:, None]
                 counts = mask[:, None] & (behind >= cutoff) & ((is_hard == 0) | (slots[None, :] == leaders[:, None]))
@@ -123,7 +122,7 @@ def sum_components(
                     own = tl.sum(tl.where(slots[None, :] == component, shares, 0.0), 1)
                     for column in range(0, width, COLUMNS):
                         columns = column + tl.arange(0, COLUMNS)
-                        gaps = gaps_from(source, model[0], rows, tl.zeros_like(rows) + component, columns, own > 0)
+                        gaps = gaps_from(source, model.means, rows, tl.zeros_like(rows) + component, columns, own > 0)
                         places = table + 2 + component * cells + columns
                         _add_to(places, tl.sum(gaps * own[:, None], 0), columns < width)
                         _add_to(places + width, tl.sum(gaps * gaps * own[:, None], 0), columns < width)

@@ -4,12 +4,13 @@ import triton
 import triton.language as tl
 
 from anyclust_cuda.kernels.engine import INFINITY, NO_KEY, challenge, hits_of, measure, pack, score, upper_bound
+from anyclust_cuda.records import Screen, Source
 
 
 @triton.jit
 def screen_rows(
-    source: tl.tuple,
-    screen: tl.tuple,
+    source: Source,
+    screen: Screen,
     n: tl.tensor,
     number: tl.tensor,
     labels: tl.tensor,
@@ -29,7 +30,7 @@ def screen_rows(
     # The two least keys are kept for each lane, so that threads compare notes only once, at the end.
     first = tl.full((ROWS, POINTS), NO_KEY, tl.int32)
     second = tl.full((ROWS, POINTS), NO_KEY, tl.int32)
-    for tile in range(tl.cdiv(screen[1], POINTS)):
+    for tile in range(tl.cdiv(screen.n_points, POINTS)):
         scores = score(source, screen, rows, mask, head, squares, tile * POINTS + lanes, REAL, MORE)
         keys = scores.to(tl.int32, bitcast=True) & ~number | tile
         second = tl.minimum(second, tl.maximum(first, keys))
@@ -51,8 +52,8 @@ def screen_rows(
 
 @triton.jit
 def settle_rows(
-    source: tl.tuple,
-    screen: tl.tuple,
+    source: Source,
+    screen: Screen,
     labels: tl.tensor,
     unsure: tl.tensor,
     limits: tl.tensor,
@@ -71,7 +72,7 @@ def settle_rows(
         rows, limit = tl.load(unsure + places, mask, other=0), tl.load(limits + places, mask, other=0)
         head, squares = pack(source, screen, rows, mask, REAL, COLUMNS, MORE)
         best, leaders = tl.full((ROWS,), INFINITY, tl.float64), tl.full((ROWS,), -1, tl.int32)
-        for first in range(0, screen[1], POINTS):
+        for first in range(0, screen.n_points, POINTS):
             slots = first + tl.arange(0, POINTS)
             scores = score(source, screen, rows, mask, head, squares, slots, REAL, MORE)
             best, leaders = challenge(source, screen, rows, hits_of(screen, scores, limit, slots, mask), best, leaders)
@@ -80,7 +81,7 @@ def settle_rows(
 
 @triton.jit
 def measure_rows(
-    source: tl.tuple, points: tl.tensor, n: tl.tensor, labels: tl.tensor, distances: tl.tensor, ROWS: tl.constexpr
+    source: Source, points: tl.tensor, n: tl.tensor, labels: tl.tensor, distances: tl.tensor, ROWS: tl.constexpr
 ) -> None:
     rows = tl.program_id(0).to(tl.int64) * ROWS + tl.arange(0, ROWS)
     picks = tl.load(labels + rows, rows < n, other=-1)

@@ -4,12 +4,13 @@ import triton
 import triton.language as tl
 
 from anyclust_cuda.kernels.engine import NO_KEY, challenge, hits_of, next_hit, pack, scaled_reach, score, weights_of
+from anyclust_cuda.records import Screen, Source
 
 
 @triton.jit
 def shorten_rows(
-    source: tl.tuple,
-    screen: tl.tuple,
+    source: Source,
+    screen: Screen,
     n: tl.tensor,
     reach: tl.tensor,
     REAL: tl.constexpr,
@@ -22,7 +23,7 @@ def shorten_rows(
     mask = rows < n
     head, squares = pack(source, screen, rows, mask, REAL, COLUMNS, MORE)
     best, unused = tl.load(reach + rows, mask, other=0), tl.zeros((ROWS,), tl.int32)
-    for first in range(0, screen[1], POINTS):
+    for first in range(0, screen.n_points, POINTS):
         slots = first + tl.arange(0, POINTS)
         scores = score(source, screen, rows, mask, head, squares, slots, REAL, MORE)
         hits = hits_of(screen, scores, scaled_reach(screen, best, squares), slots, mask)
@@ -32,8 +33,8 @@ def shorten_rows(
 
 @triton.jit
 def sum_gains(
-    source: tl.tuple,
-    screen: tl.tuple,
+    source: Source,
+    screen: Screen,
     n: tl.tensor,
     reach: tl.tensor,
     weights: tl.tensor,
@@ -58,4 +59,4 @@ def sum_gains(
             picks, distances, hits = next_hit(source, screen, rows, hits)
             saved = (own - tl.minimum(distances, own)) * weights_of(weights, rows, mask)
             gains += tl.sum(tl.where(picks[:, None] == slots[None, :], saved[:, None], 0.0), 0)
-    tl.store(totals + share * screen[1] + slots, gains, slots < screen[1])
+    tl.store(totals + share * screen.n_points + slots, gains, slots < screen.n_points)

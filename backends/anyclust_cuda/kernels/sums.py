@@ -17,12 +17,13 @@ from anyclust_cuda.kernels.engine import (
     upper_bound,
     weights_of,
 )
+from anyclust_cuda.records import Screen, Source
 
 
 @triton.jit
 def label_and_sum(
-    source: tl.tuple,
-    screen: tl.tuple,
+    source: Source,
+    screen: Screen,
     n: tl.tensor,
     weights: tl.tensor,
     labels: tl.tensor,
@@ -51,14 +52,14 @@ def label_and_sum(
         _best, leaders = challenge(source, screen, rows, hits, tl.full((ROWS,), INFINITY, tl.float64), leaders)
         tl.store(labels + rows, leaders, mask)
         owners = tl.maximum(leaders, 0)
-        gaps = gaps_from(source, screen[0], rows, owners, columns, mask)
+        gaps = gaps_from(source, screen.points, rows, owners, columns, mask)
         shares = tl.where(slots[:, None] == owners[None, :], weights_of(weights, rows, mask)[None, :], 0.0)
         # The sum over nothing hides where `gaps` came from. Triton 3.6 fails on a narrower type there.
         offsets = tl.dot(shares, tl.sum(gaps[:, :, None], 2), offsets, input_precision="ieee", out_dtype=tl.float64)
         scatter += tl.sum(shares * tl.sum(gaps * gaps, 1)[None, :], 1)
         masses += tl.sum(shares, 1)
-    width, is_point = source[3], slots < screen[1]
-    out = tables + (share * screen[1] + slots) * (width + 2)
+    width, is_point = source.width, slots < screen.n_points
+    out = tables + (share * screen.n_points + slots) * (width + 2)
     tl.store(out[:, None] + columns[None, :], offsets, is_point[:, None] & (columns < width)[None, :])
     tl.store(out + width, scatter, is_point)
     tl.store(out + width + 1, masses, is_point)
@@ -66,7 +67,7 @@ def label_and_sum(
 
 @triton.jit
 def sum_pieces(
-    source: tl.tuple,
+    source: Source,
     points: tl.tensor,
     weights: tl.tensor,
     order: tl.tensor,
@@ -81,7 +82,7 @@ def sum_pieces(
 
     Point j's pieces are numbered from j + starts[j] // PIECE, which leaves room for all of them.
     """
-    piece, width = tl.program_id(0).to(tl.int64), source[3]
+    piece, width = tl.program_id(0).to(tl.int64), source.width
     owner = tl.load(owners + piece)
     begin = tl.load(starts + owner)
     begin += (piece - owner - begin // PIECE) * PIECE
