@@ -65,10 +65,8 @@ class Columns:
         for rows, tile in tiles(self.block, 8 * targets.shape[0]):
             distances = self._measure(tile, targets, "float64")
             found = xp.argmin(distances, axis=1, keepdims=True)
-            labels[rows], least[rows] = (
-                space.put(found[:, 0], "int32"),
-                xp.take_along_axis(distances, found, axis=1)[:, 0],
-            )
+            labels[rows] = space.put(found[:, 0], "int32")
+            least[rows] = xp.take_along_axis(distances, found, axis=1)[:, 0]
         return labels, least
 
     def among(self, indices: HostArray, weights: HostArray) -> "Columns":

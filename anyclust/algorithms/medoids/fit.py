@@ -28,7 +28,7 @@ class _Progress:
     model: None
 
 
-class Medoids(NamedTuple):
+class MedoidResult(NamedTuple):
     """Medoids, judged on all rows."""
 
     indices: HostArray
@@ -39,7 +39,7 @@ class Medoids(NamedTuple):
     is_done: bool = True
 
 
-def fit_medoids(points: Points, options: MedoidOptions, warning: type[Warning]) -> tuple[Medoids, HostArray]:
+def fit_medoids(points: Points, options: MedoidOptions, warning: type[Warning]) -> tuple[MedoidResult, HostArray]:
     """Return the medoids, and what later rows are to be measured against."""
     check_enough_rows(points.block.n, "n_clusters", options.n_clusters)
     rng, columns = check_seed(options.random_state), Columns.of(points)
@@ -51,7 +51,7 @@ def fit_medoids(points: Points, options: MedoidOptions, warning: type[Warning]) 
         def observe(iteration: int, loss: float) -> None:
             monitor.report(_Progress, f"pass {iteration}", iteration, loss, lambda: None)
 
-        def run() -> Medoids:
+        def run() -> MedoidResult:
             start = _start(points, columns, options, rng)
             if is_sampled:
                 return _on_samples(columns, start, options, rng, observe)
@@ -77,9 +77,9 @@ def _start(points: Points, columns: Columns, options: MedoidOptions, rng: np.ran
     return nearest_rows(columns, to_host(columns.to(targets)))
 
 
-def _judged(columns: Columns, indices: HostArray, n_iter: int = 0, is_done: bool = True) -> Medoids:
+def _judged(columns: Columns, indices: HostArray, n_iter: int = 0, is_done: bool = True) -> MedoidResult:
     labels, distances = columns.nearest(columns.targets(indices))
-    return Medoids(indices, labels, distances, total_of(distances, columns.block.weights), n_iter, is_done)
+    return MedoidResult(indices, labels, distances, total_of(distances, columns.block.weights), n_iter, is_done)
 
 
 def total_of(distances: Array, weights: Array | None) -> float:
@@ -96,7 +96,7 @@ def _on_samples(
     options: MedoidOptions,
     rng: np.random.Generator,
     observe: Callable[[int, float], None],
-) -> Medoids:
+) -> MedoidResult:
     """Swap within samples that hold the best medoids so far, and judge on all rows, as CLARA does."""
     best = _judged(columns, start)
     for _ in range(options.n_draws):
@@ -109,7 +109,7 @@ def _on_samples(
     return best
 
 
-def _sample(columns: Columns, best: Medoids, size: int, rng: np.random.Generator) -> tuple[HostArray, HostArray]:
+def _sample(columns: Columns, best: MedoidResult, size: int, rng: np.random.Generator) -> tuple[HostArray, HostArray]:
     """Favour small clusters and far rows, which a plain sample would miss, and weigh the rows to make up for it."""
     labels, weights = to_host(best.labels), columns.weights
     totals = np.bincount(labels, weights)
@@ -121,7 +121,7 @@ def _sample(columns: Columns, best: Medoids, size: int, rng: np.random.Generator
     return rows, weights[rows] / chances[rows]
 
 
-def _check_result(columns: Columns, best: Medoids, options: MedoidOptions, warning: type[Warning]) -> None:
+def _check_result(columns: Columns, best: MedoidResult, options: MedoidOptions, warning: type[Warning]) -> None:
     if not best.is_done and options.max_iter:
         warn(f"Swaps were still being made after max_iter={options.max_iter} passes. Raise it.", warning)
     filled = np.count_nonzero(np.bincount(to_host(best.labels), columns.weights))

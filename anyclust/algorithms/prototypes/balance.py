@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from anyclust.algorithms.prototypes.options import PrototypeOptions
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.prototypes import Blend, MixedBlock
 from anyclust.core.statistics import Listing, Total
-from anyclust.core.tiling import tile_rows
+from anyclust.core.tiling import tiles
 from anyclust.rows import Rows
 
 _GAMMA_PER_DEVIATION = 0.5  # Huang (1997) suggests a third to two thirds
@@ -53,8 +53,7 @@ def _means_and_deviations(rows: Rows) -> tuple[HostArray, HostArray]:
 
 def _tiles(block: MixedBlock) -> list[tuple[Array, Array]]:
     """Return tiles of the numbers, a column in each row, with their weights."""
-    step = tile_rows(block, 8 * block.numbers.shape[1])
-    parts = [block.part(slice(start, min(start + step, block.n))) for start in range(0, block.n, step)]
+    parts = [cast(MixedBlock, part) for _, part in tiles(block, 8 * block.numbers.shape[1])]
     return [(part.numbers.T, part.weighted(part.space.full(part.n, 1.0))) for part in parts]
 
 

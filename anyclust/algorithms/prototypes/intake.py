@@ -68,15 +68,15 @@ def _is_read_whole(X: Any) -> bool:
     """Row sources hold only numbers, so a table that may hold anything else is converted first."""
     if isinstance(X, np.ndarray):
         return X.dtype.kind not in "biuf" or isinstance(X, np.ma.MaskedArray)
-    is_so = nw.dependencies.is_into_dataframe, nw.dependencies.is_into_series, nw.dependencies.is_polars_lazyframe
-    return isinstance(X, list | tuple) or any(test(X) for test in is_so)
+    tests = nw.dependencies.is_into_dataframe, nw.dependencies.is_into_series, nw.dependencies.is_polars_lazyframe
+    return isinstance(X, list | tuple) or any(test(X) for test in tests)
 
 
 def _mixed(rows: Rows, schema: Schema, blend: Blend, is_encoded: bool) -> Rows:
     def change(block: Block) -> MixedBlock:
         name = f"X (counting from row {block.first})" if block.first else "X"
-        whole = (block.values[:, column] for column in range(block.d))
-        return _split(block, whole if is_encoded else encoded_columns(block.values, schema, name), schema, blend)
+        as_given = (block.values[:, column] for column in range(block.d))
+        return _split(block, as_given if is_encoded else encoded_columns(block.values, schema, name), schema, blend)
 
     return rows.view(change)
 
