@@ -14,13 +14,14 @@ from sklearn.utils import get_tags
 
 from anyclust import metrics
 from anyclust.core.arrays import HostArray
+from anyclust.selection.pipelines import last_step
 
 Scorer = Callable[[Any, Any, Any], float]
 
 
 def scorer_of(estimator: Any, scoring: Any) -> Scorer | None:
     """Return None for the estimator's own `score`."""
-    scoring = _search_scoring(estimator) if scoring is None else scoring
+    scoring = _search_scoring(last_step(estimator)) if scoring is None else scoring
     if isfunction(scoring) and scoring.__module__.startswith(("anyclust.metrics", "sklearn.metrics")):
         raise TypeError("scoring takes (estimator, X, y), not labels. Pass a name, such as 'f1', or use make_scorer.")
     if scoring is None and not hasattr(estimator, "score"):
@@ -35,9 +36,7 @@ def scorer_of(estimator: Any, scoring: Any) -> Scorer | None:
 
 
 def _search_scoring(estimator: Any) -> Any:
-    """A search, at the end of a pipeline too, scores by its `scoring`, which the baseline must share."""
-    while hasattr(estimator, "named_steps"):
-        estimator = estimator.steps[-1][1]
+    """A search scores by its `scoring`, which the baseline must share."""
     scoring = getattr(estimator, "scoring", None) if hasattr(estimator, "refit") else None
     if isinstance(scoring, dict | list | tuple | set):
         scoring = scoring.get(estimator.refit) if isinstance(scoring, dict) else estimator.refit

@@ -4,11 +4,11 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.inputs import as_numbers
 from anyclust.frames.fetching import as_host, encode_on_host
+from anyclust.selection.pipelines import last_step
 
 
 class Groups(NamedTuple):
@@ -60,9 +60,7 @@ def _labels_from(model: Any, X: Any) -> Any:
 
 
 def fitted(model: Any, attribute: str) -> Any:
-    """A pipeline stands for its last step."""
-    while isinstance(model, Pipeline):
-        model = model[-1]
+    model = last_step(model)
     if not hasattr(model, attribute):
         raise ValueError(f"This {type(model).__name__} has no {attribute}. Pass a fitted model that has.")
     return getattr(model, attribute)

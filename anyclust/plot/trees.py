@@ -14,6 +14,7 @@ from anyclust.frames.fetching import as_host
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, label_axes
 from anyclust.plot.inputs import fitted, host_names, host_numbers
 from anyclust.plot.lettering import name_ticks
+from anyclust.selection.pipelines import last_step
 
 
 class _Top(NamedTuple):
@@ -63,7 +64,7 @@ def dendrogram(
     count = len(tree) + 1
     shown = count if max_leaves is None else min(count, check_integer("max_leaves", max_leaves, least=2))
     top = _lay_out(tree, shown)
-    names, cut = _leaf_names(tree, top.nodes[:shown], labels), _cut(tree, Z, n_clusters, height)
+    names, cut = _leaf_names(tree, top.nodes[:shown], labels), _cut(tree, last_step(Z), n_clusters, height)
     ax = axes(ax, width=min(1.5 + 0.14 * shown, 16))
     _draw_branches(ax, top, [COLOURS[0]] * len(top.nodes) if cut is None else _colours(tree, top, cut))
     level = height if cut is None or height is not None else _level(tree, int(cut.max()) + 1)

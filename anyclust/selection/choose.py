@@ -14,6 +14,7 @@ from anyclust.selection.choice import Choice
 from anyclust.selection.curves import Verdict
 from anyclust.selection.measures import Measure
 from anyclust.selection.methods import METHODS
+from anyclust.selection.pipelines import last_step
 from anyclust.selection.samples import row_count
 from anyclust.selection.search import KMeansSearch, Search
 
@@ -69,7 +70,7 @@ def choose_k(
     check_choice("method", method, METHODS)
     repeats = check_integer("n_repeats", n_repeats, least=2)
     size = None if sample_size is None else check_integer("sample_size", sample_size, least=2)
-    parameter = _count_parameter(estimator)
+    parameter = _count_parameter(last_step(estimator))
     if isinstance(estimator, Pipeline):
         return _choose_for_pipeline(
             estimator, X, ks, method, sample_size=size, n_repeats=repeats, random_state=random_state
@@ -86,8 +87,6 @@ def choose_k(
 
 
 def _count_parameter(estimator: Any) -> str:
-    while isinstance(estimator, Pipeline):
-        estimator = estimator[-1]
     is_clusterer = hasattr(estimator, "fit_predict") and not isinstance(estimator, type)
     for name in ("n_clusters", "n_components"):
         if is_clusterer and hasattr(estimator, "get_params") and name in estimator.get_params(deep=False):

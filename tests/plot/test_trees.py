@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from scipy.cluster import hierarchy
+from sklearn.pipeline import make_pipeline
 
-from anyclust import HDBSCAN, AgglomerativeClustering, linkage, plot
+from anyclust import HDBSCAN, AgglomerativeClustering, StandardScaler, linkage, plot
 from anyclust.plot.canvas import COLOURS
 
 ROWS = np.random.default_rng(0).normal(size=(30, 2))
@@ -34,6 +35,12 @@ def test_a_model_gives_its_cut_and_names_are_as_typed(ax, written, place):
     for (x, y), colour in zip(np.array(lines.get_segments())[:, 0], lines.get_colors(), strict=True):
         assert y or to_hex(colour).upper() == COLOURS[labels[names.get_loc(leaves(ax)[int(x)])]]
     assert model.distances_[-4] < ax.lines[0].get_ydata()[0] < model.distances_[-3]
+
+
+def test_a_pipeline_gives_the_cut_of_its_last_step(ax):
+    pipeline = make_pipeline(StandardScaler(), AgglomerativeClustering(4)).fit(ROWS)
+    plot.dendrogram(pipeline, ax=ax)
+    assert pipeline[-1].distances_[-4] < ax.lines[0].get_ydata()[0] < pipeline[-1].distances_[-3]
 
 
 @pytest.mark.parametrize("count", [50, None])
