@@ -60,8 +60,8 @@ def silhouette(
         raise ValueError(f"A silhouette needs at least 2 clusters besides noise, not {len(groups.classes)}.")
     quotas = _quotas(groups.sizes, sample_size)
     chosen = _choose_rows(groups, quotas, check_seed(random_state))
-    metric, params = _metric_of(labels) if metric is None else (metric, {})
-    with labelled_points(X, groups.codes, metric, None, params | (metric_params or {})) as points:
+    rows, metric, params = _as_measured_by(labels, X) if metric is None else (X, metric, {})
+    with labelled_points(rows, groups.codes, metric, None, params | (metric_params or {})) as points:
         values = to_host(silhouettes_of(replace(points, block=points.block.take(chosen))))
     bands = np.split(values, np.cumsum(quotas)[:-1])
     mean = float(np.average([band.mean() for band in bands], weights=groups.sizes))
@@ -79,11 +79,12 @@ def silhouette(
     return ax
 
 
-def _metric_of(labels: Any) -> tuple[Any, dict[str, Any]]:
+def _as_measured_by(labels: Any, X: Any) -> tuple[Any, Any, dict[str, Any]]:
+    """Return the rows, the metric and its parameters: a model's own, if `labels` is one."""
     if not hasattr(labels, "get_params") or hasattr(labels, "affinity"):
-        return "euclidean", {}
+        return X, "euclidean", {}
     measure = Measure.of(labels)
-    return measure.metric, measure.params
+    return measure.measurable(X, labels), measure.metric, measure.params
 
 
 def _quotas(sizes: HostArray, sample_size: int | None) -> HostArray:

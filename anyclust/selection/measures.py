@@ -43,11 +43,15 @@ class Measure(NamedTuple):
         """The metric of k-means in which clusters have means, if there is one."""
         return {"euclidean": "euclidean", "sqeuclidean": "euclidean", "cosine": "cosine"}.get(self.name)
 
+    def measurable(self, rows: Any, model: Any) -> Any:
+        """Return the rows in the form to which `metric` applies."""
+        return _embedded(rows, model) if self.name == "prototypes" else rows
+
     def silhouette(self, rows: Any, labels: HostArray, model: Any) -> float:
         """Return NaN where it is undefined."""
         if not 1 < len(np.unique(labels)) < len(labels):
             return np.nan
-        points = _embedded(rows, model) if self.name == "prototypes" else rows
+        points = self.measurable(rows, model)
         return silhouette_score(points, labels, metric=self.metric, device=self.device, **self.params)
 
     def precomputed(self, rows: Any) -> tuple["Measure", HostArray]:

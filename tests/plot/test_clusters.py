@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_samples
 from sklearn.pipeline import make_pipeline
 
-from anyclust import DBSCAN, GaussianMixture, KMeans, SpectralClustering, metrics, plot
+from anyclust import DBSCAN, GaussianMixture, KMeans, KPrototypes, SpectralClustering, choose_k, metrics, plot
 from anyclust.plot.canvas import COLOURS, NOISE
 
 
@@ -161,3 +161,12 @@ def test_silhouettes_of_mixed_tables_and_of_hundreds_of_clusters(ax, written):
     plot.silhouette(frame, labels, metric="gower", ax=ax)
     mean = metrics.silhouette_score(frame, labels, metric="gower")
     assert {f"mean silhouette {mean:.3f}", "300 clusters, best first"} <= set(written(ax))
+
+
+@pytest.mark.parametrize("kinds", [["a", "b", "c"], [0, 1, 1000]])
+def test_silhouettes_of_prototypes_are_in_the_models_cost(ax, kinds):
+    X, labels = blobs()
+    frame = pd.DataFrame(X, columns=list("wxyz")).assign(kind=np.array(kinds)[labels])
+    model = KPrototypes(3, categorical=["kind"], random_state=0)
+    plot.silhouette(frame, model.fit(frame), ax=ax)
+    assert ax.get_title() == f"mean silhouette {choose_k(model, frame, [3]).scores[0]:.3f}"
