@@ -7,7 +7,7 @@ import numpy as np
 
 from anyclust.core.arrays import HOST, Array, HostArray, library_of, result_dtype, to_host
 from anyclust.core.block import Block, Memo
-from anyclust.core.inputs import as_numbers, check_shape
+from anyclust.core.inputs import as_numbers, check_shape, non_finite_error
 from anyclust.core.memory import require_memory
 
 # A distance from lengths and a product keeps 12 digits if it is at least this share of the squared lengths.
@@ -18,10 +18,7 @@ SUM_ROUNDING = 2.0**-50
 
 @dataclass(eq=False)
 class SparseBlock(Block):
-    """`values` is a CSR array of float32 or float64. A row's columns may be in any order; repeats add up.
-
-    The primitives are those of `anyclust.core.contract.centres`, with dense points.
-    """
+    """`values` is a CSR array of float32 or float64. A row's columns may be in any order; repeats add up."""
 
     family: ClassVar[str] = "sparse"
 
@@ -46,7 +43,7 @@ class SparseBlock(Block):
         )
 
     def exact(self) -> Array:
-        require_memory(HOST, self.n * self.d, "float64", what="Making that many sparse rows into centres")
+        require_memory(HOST, self.n * self.d, "float64", what="Making that many sparse rows dense")
         return self.scaled().toarray()
 
     def scaled(self) -> Any:
@@ -56,6 +53,22 @@ class SparseBlock(Block):
         if self.scales is not None:
             rows.data *= np.repeat(self.scales, np.diff(rows.indptr))
         return rows
+
+    def centred(self, about: HostArray) -> tuple[Any, HostArray]:
+        """Return sparse rows and a point whose difference is x - about, and whose products do not cancel.
+
+        A column that is half zeros has a mean within a deviation of 0. Only the fuller ones are shifted.
+        """
+        from scipy.sparse import csr_array
+
+        if (found := self.first_non_finite()) is not None:
+            raise non_finite_error("X", found[0], (self.first + found[1], found[2]))
+        rows, weights = self.scaled(), self.weighted(np.ones(self.n))
+        stored = None if self.weights is None else np.repeat(weights, np.diff(rows.indptr))
+        head = np.where(2 * np.bincount(rows.indices, stored, self.d) > weights.sum(), about, 0)
+        if head.any():
+            rows = rows - csr_array(np.ones((self.n, 1))) @ csr_array(head[None])
+        return rows, about - head
 
     def first_non_finite(self) -> tuple[float, int, int] | None:
         values = self.values

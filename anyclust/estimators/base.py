@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from anyclust.core.arrays import HOST, Array, to_host
 from anyclust.core.checks import warn
 from anyclust.core.devices import DeviceUnavailableError, choose_space, native_view
-from anyclust.core.inputs import as_matrix, home_of
+from anyclust.core.inputs import as_matrix, check_shape, home_of
+from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.core.stored import is_dask
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
@@ -23,6 +24,7 @@ T = TypeVar("T")
 class Estimator(BaseEstimator):
     device: str | None
     _keeps_missing = False  # whether a frame's missing cells become NaN, and not an error
+    _takes_sparse = False
 
     def _options(self, kind: type[T]) -> T:
         """Return the parameters that a dataclass of options has fields for, checked by it."""
@@ -33,10 +35,13 @@ class Estimator(BaseEstimator):
             check_is_fitted(self, attribute)
 
     def _open_for_use(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
-        return open_rows(self._checked_array(X), sample_weight, self._device_for_use())
+        return open_rows(with_sparse_as_block(self._checked_array(X)), sample_weight, self._device_for_use())
 
     def _as_array(self, X: Any) -> Array:
         """Return `X` as an array in the library that results go to."""
+        if self._takes_sparse and is_sparse(X):
+            check_shape(X.shape, "X")
+            return X
         array = frame_as_array(X, keeps_missing=self._keeps_missing)
         return as_matrix(array) if home_of(array) is HOST else array
 
@@ -59,7 +64,9 @@ class Estimator(BaseEstimator):
         names = [] if array is X else list(getattr(X, "columns", [None]))
         is_alike = names == list(getattr(self, "feature_names_in_", []))
         # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
-        if not is_alike or as_matrix(array).shape[1] != getattr(self, "n_features_in_", None):
+        if not is_alike or tuple(array.shape[1:]) != (getattr(self, "n_features_in_", None),):
+            if not is_sparse(array):
+                as_matrix(array)
             validate_data(self, _with_columns_of(X), reset=False, skip_check_array=True)
         return array
 
@@ -73,6 +80,11 @@ class Estimator(BaseEstimator):
                 warn(f"device={self.device!r} is unavailable, so the CPU is used. {error}")
             return "cpu"
         return self.device
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = self._takes_sparse, self._keeps_missing
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle arrays as NumPy's, so that a model opens where its array library is missing.

@@ -5,21 +5,20 @@ from contextlib import contextmanager
 from typing import Any
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
-from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.assignment import all_distances, inertia_of, label_rows
 from anyclust.algorithms.geometry import geometry_of
 from anyclust.core.arrays import Array
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_points, check_shape, home_of
-from anyclust.core.sparse import is_sparse, with_sparse_as_block
+from anyclust.core.inputs import as_points, home_of
 from anyclust.estimators.base import Estimator
-from anyclust.rows import Rows, open_rows
+from anyclust.rows import Rows
 
 
 class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     metric: str
     cluster_centers_: Array
+    _takes_sparse = True
 
     def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
         """Fit, and return ``transform(X)``."""
@@ -43,22 +42,12 @@ class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     @contextmanager
     def _rows_and_centres(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
         self._require_fit("cluster_centers_")
-        with open_rows(with_sparse_as_block(self._checked_array(X)), sample_weight, self._device_for_use()) as rows:
+        with self._open_for_use(X, sample_weight) as rows:
             centres = as_points(self.cluster_centers_, "cluster_centers_", rows.d, rows.space)
             geometry = geometry_of(self.metric)
             yield geometry.rows(rows), geometry.points(centres, "cluster_centers_")
 
-    def _as_array(self, X: Any) -> Array:
-        return X if is_sparse(X) else super()._as_array(X)
-
-    def _checked_array(self, X: Any) -> Array:
-        if not is_sparse(X):
-            return super()._checked_array(X)
-        check_shape(X.shape, "X")
-        return validate_data(self, X, reset=False, skip_check_array=True)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.svm.decisions import by_planes, margins_of, plane_scores
 from anyclust.algorithms.svm.linear import fit_linear_machine
@@ -13,8 +12,8 @@ from anyclust.algorithms.svm.options import ClassWeight, LinearOptions
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.checks import Seed, warn
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers, check_shape, home_of
-from anyclust.core.sparse import is_sparse, with_sparse_as_block
+from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.estimators.classifier import Classifier
 from anyclust.rows import open_rows
 
@@ -72,6 +71,7 @@ class LinearSVC(Classifier):
     (['yes'], [2.0])
     """
 
+    _takes_sparse = True
     _is_absent: HostArray | None = None
 
     def __init__(
@@ -147,20 +147,6 @@ class LinearSVC(Classifier):
         planes = np.empty((len(normals), normals.shape[1] + 1))
         planes[:, :-1], planes[:, -1] = normals, HOST.put(as_numbers(self.intercept_, "intercept_"))
         return planes
-
-    def _as_array(self, X: Any) -> Array:
-        return X if is_sparse(X) else super()._as_array(X)
-
-    def _checked_array(self, X: Any) -> Array:
-        if not is_sparse(X):
-            return super()._checked_array(X)
-        check_shape(X.shape, "X")
-        return with_sparse_as_block(validate_data(self, X, reset=False, skip_check_array=True))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 def _winners(is_absent: HostArray | None, scores: Array, wide: Space) -> Array:

@@ -21,6 +21,8 @@ from anyclust.rows import Rows, open_rows
 class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
     """Principal component analysis, accurate far from the origin and with the same signs on every solver.
 
+    `X` may be a SciPy sparse matrix, which is centred without being made dense.
+
     Parameters
     ----------
     n_components : int, float, "mle" or None, default=None
@@ -71,6 +73,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
     (array([[0.6, 0.8]]), array([25.]))
     """
 
+    _takes_sparse = True
     _seen: tuple[Any, ...]
 
     def __init__(

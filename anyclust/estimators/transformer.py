@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.sparse import with_sparse_as_block
 from anyclust.estimators.base import Estimator
 from anyclust.rows import Rows, open_rows
 
@@ -31,11 +32,12 @@ class CentringTransformer(TransformerMixin, Estimator):
             return deliver(self._transformed(rows), home_of(X))
 
     def _fit(self, X: Any, sample_weight: Any, *, is_partial: bool) -> Array:
-        """Return `X` as an array."""
-        resumes = is_partial and hasattr(self, "_seen")
-        with self._fitting(X, resumes=resumes) as array, open_rows(array, sample_weight, self.device) as rows:
-            self._learn(rows, home_of(X), is_partial)
-        return array
+        """Return `X` as `open_rows` takes it."""
+        with self._fitting(X, resumes=is_partial and hasattr(self, "_seen")) as array:
+            values = with_sparse_as_block(array)
+            with open_rows(values, sample_weight, self.device) as rows:
+                self._learn(rows, home_of(X), is_partial)
+        return values
 
     def _learn(self, rows: Rows, home: Space, is_partial: bool) -> None:
         """Set the fitted attributes, with all that `partial_fit` needs as `_seen`, or raise and set none."""
@@ -56,7 +58,6 @@ class CentringTransformer(TransformerMixin, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.allow_nan = self._keeps_missing
         return tags
 
 

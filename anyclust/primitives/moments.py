@@ -8,6 +8,7 @@ from anyclust.core.arrays import Array, HostArray, result_dtype, to_host
 from anyclust.core.block import Block
 from anyclust.core.contract import moments as contract
 from anyclust.core.moments import Factor, Moments, diagonals
+from anyclust.core.sparse import SparseBlock
 from anyclust.primitives.dispatch import backend_for
 
 _SAMPLE_ROWS = 9
@@ -15,7 +16,8 @@ _FARTHEST = 16  # the squared distance from the mean, in variances, at which sum
 
 
 def _backend(block: Block, primitive: str) -> contract.Moments:
-    backend: contract.Moments = backend_for(block, "moments", primitive)
+    family = "sparse_moments" if isinstance(block, SparseBlock) else "moments"
+    backend: contract.Moments = backend_for(block, family, primitive)
     return backend
 
 

@@ -1,4 +1,4 @@
-"""Principal components: three solvers, the choice among them, and the probabilistic model."""
+"""Principal components: the solvers, the choice among them, and the probabilistic model."""
 
 from anyclust.algorithms.pca.fit import PCAResult, continue_pca, fit_pca
 from anyclust.algorithms.pca.options import PCAOptions

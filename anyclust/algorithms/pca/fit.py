@@ -5,16 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.pca.exact import by_covariance, by_factor, factor_rows
+from anyclust.algorithms.pca.lanczos import by_lanczos
 from anyclust.algorithms.pca.options import PCAOptions
 from anyclust.algorithms.pca.randomised import by_iteration, pass_limit
-from anyclust.algorithms.pca.spectrum import Spectrum
+from anyclust.algorithms.pca.spectrum import Columns, Spectrum
 from anyclust.core.arrays import HostArray
 from anyclust.core.inputs import check_magnitude
 from anyclust.core.moments import Factor
+from anyclust.core.sparse import SparseBlock
 from anyclust.core.statistics import Total
-from anyclust.rows import Rows
+from anyclust.rows import ResidentRows, Rows
 
 _TRIVIAL_WORK = 2e9  # multiplications
+_MOST_NARROW_SPARSE, _COLUMNS_PER_COMPONENT = 300, 10  # The covariance of sparse rows costs only its decomposition.
 _SIGN_TIES = {"float32": 1e-4, "float64": 1e-8}
 _LIMITS = {name: np.finfo(name) for name in _SIGN_TIES}
 
@@ -49,7 +52,7 @@ def fit_pca(rows: Rows, options: PCAOptions) -> PCAResult:
     if options.svd_solver in ("auto", "arpack"):
         solver = "randomized" if count and _is_iteration_quicker(rows, count, options) else exact
     if solver == "randomized" and count:
-        spectrum = by_iteration(rows, count, options)
+        solver, spectrum = _iterated(rows, count, options)
         solver = exact if spectrum is None else solver
     if spectrum is None:
         is_full = solver == "full"
@@ -75,12 +78,25 @@ def continue_pca(rows: Rows, options: PCAOptions, seen: Seen | None) -> PCAResul
     return _result(by_factor(factor, n, rows.space, options), seen, options, rows.dtype, "full")
 
 
+def _iterated(rows: Rows, count: int, options: PCAOptions) -> tuple[str, Spectrum | None]:
+    if (block := _sparse_block(rows)) is not None:
+        return "arpack", by_lanczos(block, Columns.measured(rows, options.scale), count, options, rows.dtype)
+    return "randomized", by_iteration(rows, count, options)
+
+
+def _sparse_block(rows: Rows) -> SparseBlock | None:
+    block = rows.whole("PCA") if isinstance(rows, ResidentRows) else None
+    return block if isinstance(block, SparseBlock) else None
+
+
 def _is_iteration_quicker(rows: Rows, count: int, options: PCAOptions) -> bool:
     """Count multiplications, weighted by how fast each kind runs.
 
     The exact answer is worth twice the time, and more where passes are dear.
     """
     short, long = sorted((rows.n, rows.d))
+    if _sparse_block(rows) is not None:
+        return rows.d > _MOST_NARROW_SPARSE + _COLUMNS_PER_COMPONENT * count and count < short
     exact = long * short**2 / 4 + 3 * short**3
     passes, width = min(pass_limit(options, count, short), 30), count + options.n_oversamples
     iterated = 3 * passes * rows.n * rows.d * (width + 20) + (passes * width) ** 2 * (4 * rows.d + 12 * passes * width)
@@ -104,7 +120,7 @@ def _result(spectrum: Spectrum, seen: Seen, options: PCAOptions, dtype: str, sol
     columns, variances = spectrum.columns, spectrum.variances
     d, total = len(columns.mean), float(columns.variances.sum())
     most = min(seen.n, d)
-    count = len(variances) if solver == "randomized" else options.count_among(variances, seen.n)
+    count = len(variances) if solver in ("randomized", "arpack") else options.count_among(variances, seen.n)
     kept, correction = variances[:count], _bias_correction(columns.weight, seen.squared_weights)
     _check_range(total * correction, columns.mean, dtype)
     # Deviations that are corrected for bias leave nothing to correct in the variances.

@@ -10,7 +10,6 @@ import numpy as np
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.pca.options import PCAOptions
 from anyclust.algorithms.pca.spectrum import Columns, Spectrum, descending_eigh, suits_float32
-from anyclust.algorithms.scaling import measure_columns
 from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.checks import check_seed
 from anyclust.core.statistics import Total
@@ -34,11 +33,9 @@ def pass_limit(options: PCAOptions, count: int, most: int) -> int:
 
 def by_iteration(rows: Rows, count: int, options: PCAOptions) -> Spectrum | None:
     """Return None if columns in far smaller units than the others hold components that were asked for."""
-    found, rng = measure_columns(rows), check_seed(options.random_state)
-    variances = found.covariances[:, 0]
-    columns = Columns.of(found.weights[0], found.means[:, 0], variances, options.scale)
+    columns, rng = Columns.measured(rows, options.scale), check_seed(options.random_state)
     nothing = Spectrum(columns, np.empty(0), np.empty((0, rows.d)), is_complete=False)
-    if rows.dtype == "float32" and not rows.is_weighted and suits_float32(variances):
+    if rows.dtype == "float32" and not rows.is_weighted and suits_float32(columns.variances * columns.scales**2):
         spectrum = _iterated(rows, nothing, count, "float32", options, rng)
         if spectrum.variances[-1] >= _LEAST_SHARES["float32"] * spectrum.variances[0]:
             return spectrum

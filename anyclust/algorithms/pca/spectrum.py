@@ -7,10 +7,11 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.linalg.lapack import dpstrf
 
-from anyclust.algorithms.scaling import divisors
+from anyclust.algorithms.scaling import divisors, measure_columns
 from anyclust.core.arrays import HostArray
 from anyclust.core.blas import serial_blas_if_alone
 from anyclust.core.moments import Factor
+from anyclust.rows import Rows
 
 # Sums of products resolve a variance that is at least this share of those that went into it:
 # to nine digits in float64, and to four in float32.
@@ -32,6 +33,11 @@ class Columns(NamedTuple):
         variances = np.maximum(variances, 0)
         scales = divisors(weight, mean, variances) if scale else np.ones(len(mean))
         return Columns(float(weight), mean, scales, variances / (scales * scales))
+
+    @staticmethod
+    def measured(rows: Rows, scale: bool) -> "Columns":
+        found = measure_columns(rows)
+        return Columns.of(found.weights[0], found.means[:, 0], found.covariances[:, 0], scale)
 
 
 class Spectrum(NamedTuple):

@@ -1,0 +1,42 @@
+"""Sums of sparse rows about a point, and their projections, with their zeros left unstored."""
+
+import numpy as np
+
+from anyclust.core.arrays import HostArray
+from anyclust.core.sparse import SparseBlock
+from anyclust.primitives.portable import moments as dense
+
+_MOST_FILLED = 0.04  # fuller rows are multiplied sooner as dense tiles
+
+triangle = dense.triangle
+
+
+def column_sums(block: SparseBlock, about: HostArray) -> HostArray:
+    rows, rest = block.centred(about)
+    weights = block.weighted(np.ones(block.n))
+    weight, sums, squares = weights.sum(), weights @ rows, weights @ rows.power(2)
+    offsets = sums - weight * rest
+    return np.column_stack([np.full(block.d, weight), offsets, squares - rest * (sums + offsets)])
+
+
+def product_sums(block: SparseBlock, about: HostArray, real: str) -> HostArray:
+    if block.values.nnz > _MOST_FILLED * block.n * block.d:
+        return np.asarray(dense.product_sums(block, about, "float64"))
+    rows, rest = block.centred(about)
+    weights = block.weighted(np.ones(block.n))
+    sums = weights @ rows
+    offsets = sums - weights.sum() * rest
+    products = (rows.T @ (rows if block.weights is None else rows * weights[:, None])).toarray()
+    products -= np.outer(rest, sums)
+    products -= np.outer(offsets, rest)
+    return np.vstack([offsets, products])
+
+
+def project(
+    block: SparseBlock, origin: HostArray, matrix: HostArray, shifts: HostArray, dtype: str
+) -> tuple[HostArray, np.bool_]:
+    rows, rest = block.centred(origin)
+    result = rows @ matrix
+    result += shifts - rest @ matrix
+    result = result.astype(dtype, copy=False)
+    return result, np.isfinite(result).all()
