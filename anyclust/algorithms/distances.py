@@ -37,7 +37,7 @@ _ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
 _PARAMETERS = {"minkowski": "p", "gower": "categorical"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 # Left to itself, SciPy would estimate these parameters afresh from each tile.
-_REQUIRED = {"seuclidean": "V", "mahalanobis": "VI"}
+_REQUIRED = {"seuclidean": ["V"], "mahalanobis": ["V", "VI"]}
 _OF_FLAGS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 _FOREIGN = ("minkowski", "braycurtis", "canberra", "jensenshannon", *_OF_FLAGS, *_REQUIRED)  # SciPy measures these
 _LARGEST, _SMALLEST = 1e145, 1e-145
@@ -92,8 +92,8 @@ def metric_name(metric: object, params: dict[str, Any] | None = None) -> str:
     if callable(metric):
         return "callable"
     name = check_choice("metric", metric, [*_METRICS, *_ALIASES, *_FOREIGN])
-    if name in _REQUIRED and _REQUIRED[name] not in (params or {}):
-        raise ValueError(f"The metric {name!r} needs its parameter {_REQUIRED[name]}, as SciPy's cdist describes it.")
+    if name in _REQUIRED and not set(_REQUIRED[name]) & set(params or {}):
+        raise ValueError(f"The metric {name!r} needs its parameter {' or '.join(_REQUIRED[name])}, as in scikit-learn.")
     if name == "minkowski" and set(params or {}) <= {"p"}:
         return _MINKOWSKI.get((params or {}).get("p", 2), name)
     return _ALIASES.get(name, name)
@@ -119,6 +119,8 @@ def open_points(
     name, home, params = metric_name(metric, params), home_of(X), dict(params or {})
     if name in _METRICS and (unknown := set(params) - {_PARAMETERS.get(str(metric))}):
         raise TypeError(f"The metric {name!r} has no parameter {min(unknown)!r}.")
+    if name == "mahalanobis" and "V" in params:
+        params.setdefault("VI", np.linalg.inv(params.pop("V")))
     is_first = recipe is None
     values, recipe = tables.as_coded(X, name, params.get("categorical"), recipe, title)
     with open_rows(frame_as_array(values), sample_weight, device, targets) as rows:

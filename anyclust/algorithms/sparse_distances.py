@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from anyclust.algorithms.distances import Points, metric_name, open_points
 from anyclust.algorithms.geometry import at_unit_length
+from anyclust.algorithms.tables import ROOTED_SLACK
 from anyclust.core.arrays import HOST, Array, HostArray, result_dtype, space_of, to_host
 from anyclust.core.inputs import as_matrix, non_finite_error
 from anyclust.core.memory import require_memory
@@ -27,12 +28,26 @@ def stays_sparse(X: Any, metric: object, params: dict[str, Any]) -> bool:
 
 
 def as_dense(X: Any, metric: object, method: str) -> Any:
-    """A sparse matrix of distances is left to be refused, since its gaps are no zeros."""
-    if metric == "precomputed" or not is_sparse(X):
+    if not is_sparse(X):
         return X
     what = f"{method} measures these rows as dense ones, and making them so"
     require_memory(HOST, X.shape[0] * X.shape[1], *["float64"] * 4, what=what, mend="Reduce the columns first.")
-    return X.toarray()
+    return _with_true_zeros(X.toarray()) if metric == "precomputed" else X.toarray()
+
+
+def _with_true_zeros(distances: HostArray) -> HostArray:
+    """Refuse a graph of neighbours, whose gaps are far pairs. Rows that are truly 0 apart have the same distances."""
+    if distances.ndim == 2 and len(distances) == distances.shape[1] > 0:
+        is_gap = distances == 0
+        twins = np.where(is_gap.any(axis=1), is_gap.argmax(axis=1), np.arange(len(distances)))
+        differs = np.abs(distances - distances[twins].astype(float)).max(axis=1) > ROOTED_SLACK * distances.max()
+        if differs.any():
+            row = differs.argmax()
+            raise ValueError(
+                f"The sparse X has no distance from row {row} to row {twins[row]}, which is not equal to it. "
+                "All distances are needed, and not only those of neighbours."
+            )
+    return distances
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from anyclust.frames.mixed import encode_table, read_table
 from anyclust.frames.numbers import frame_as_array
 
 SLACK = 1e-5  # of the largest distance: what computing a matrix in float32 may leave
-_ROOTED_SLACK = math.sqrt(SLACK)  # what that becomes near 0, if the matrix holds roots
+ROOTED_SLACK = math.sqrt(SLACK)  # what that becomes near 0, if the matrix holds roots
 _CHECKED_ROWS = 256
 _INEXACT = 2.0**53  # from here on, float64 takes different integers for the same
 
@@ -90,18 +90,18 @@ def _in_ranges(values: Array, recipe: dict[str, Any], title: str) -> Array:
 
 def check_distances(block: Block, largest: float, is_square: bool) -> None:
     """Check a matrix of distances: of rows to one another if `is_square`, and else to earlier rows."""
-    space, matrix, slack = block.space, block.values, _ROOTED_SLACK * largest
+    space, matrix, slack = block.space, block.values, ROOTED_SLACK * largest
     xp, mend = space.xp, "metric='precomputed' takes distances, not similarities or coordinates."
+    if is_square and block.n != block.d:
+        raise ValueError(f"The precomputed distance matrix must be square, but has shape {(block.n, block.d)}: {mend}")
     if space.read(xp.min(matrix))[0] < -SLACK * largest:
         raise ValueError(f"Negative values in data: {mend}")
     if not is_square:
         return
-    if block.n != block.d:
-        raise ValueError(f"X must be a square matrix, but has shape {(block.n, block.d)}: {mend}")
     if space.read(xp.max(xp.linalg.diagonal(matrix)))[0] > slack:
         raise ValueError(f"X contains non-zero elements on the diagonal: {mend}")
     if not is_symmetric(block, slack):
-        raise ValueError("X is not symmetric, as distances must be. Average it with its transpose.")
+        raise ValueError("The precomputed distance matrix is not symmetric. Average its values with its transpose's.")
 
 
 def is_symmetric(block: Block, slack: float) -> bool:

@@ -12,7 +12,7 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 class ParameterTypeError(TypeError, ValueError):
-    """A parameter of the wrong type. It is both errors, as scikit-learn's is."""
+    """An argument of the wrong type. It is both errors, as scikit-learn's is."""
 
 
 def check_integer(name: str, value: object, *, least: int) -> int:
@@ -59,6 +59,10 @@ def check_seed(random_state: object) -> np.random.Generator:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_integer("random_state", random_state, least=0))
+
+
+def warn_of_empty_clusters(filled: int, wanted: int, cause: str, category: type[Warning]) -> None:
+    warn(f"Number of distinct clusters ({filled}) found smaller than n_clusters ({wanted}). {cause}.", category)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, result_dtype, space_of, to_host
+from anyclust.core.checks import ParameterTypeError
 from anyclust.core.devices import native_view
 from anyclust.core.stored import as_dask_array, is_dask, is_on_disk
 
@@ -27,7 +28,8 @@ def as_numbers(data: Any, name: str) -> Array:
         if is_dask(data):
             data = as_dask_array(data, name).compute()
         if hasattr(data, "tocsr") or "sparse" in str(getattr(data, "layout", "")):
-            raise TypeError(f"{name} is sparse, and dense data is required. Convert it with .toarray() or .to_dense().")
+            mend = "Convert it with .toarray() or .to_dense()."
+            raise ParameterTypeError(f"{name} is sparse, and dense data is required. {mend}")
         if hasattr(data, "__dask_graph__"):
             raise TypeError(f"{name} is lazy, but not a Dask array or frame. Pass one of those, or .compute() it.")
         if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):

@@ -123,8 +123,9 @@ class AgglomerativeClustering(ClusterMixin, MeasuringEstimator):
             check_non_negative("distance_threshold", self.distance_threshold)
         else:
             check_integer("n_clusters", self.n_clusters, least=1)
-        if not is_auto(self.compute_full_tree):
-            check_flag("compute_full_tree", self.compute_full_tree)
+        is_whole = is_auto(self.compute_full_tree) or check_flag("compute_full_tree", self.compute_full_tree)
+        if not is_whole and self.n_clusters is None:
+            raise ValueError("compute_full_tree must be True if the tree is cut by distance_threshold.")
         check_flag("compute_distances", self.compute_distances)
         method, metric = check_choice("linkage", self.linkage, METHODS), metric_name(self.metric, self.metric_params)
         check_metric(method, metric, has_graph=self.connectivity is not None)

@@ -44,7 +44,7 @@ class HDBSCAN(DensityEstimator):
     alpha : float, default=1.0
         Divides the distances between rows, but not their core distances.
     algorithm : {"auto", "ball_tree", "kd_tree", "brute"}, default="auto"
-        Has no effect: the search is exact, and is chosen by the data's shape.
+        Is checked against `metric` as in scikit-learn, and has no effect: the data's shape chooses an exact search.
     leaf_size : int, default=40
         Has no effect.
     n_jobs : int, default=None
@@ -176,6 +176,11 @@ class HDBSCAN(DensityEstimator):
     def _checked_reach(self, is_sparse: bool) -> Reach:
         self._check_search()
         check_flag("copy", self.copy)
+        if self.algorithm in ("kd_tree", "ball_tree"):
+            from sklearn.neighbors import BallTree, KDTree
+
+            if self.metric not in (KDTree if self.algorithm == "kd_tree" else BallTree).valid_metrics:
+                raise ValueError(f"{self.metric} is not a valid metric for algorithm={self.algorithm!r}. Use 'auto'.")
         if self.store_centers is not None:
             check_choice("store_centers", self.store_centers, ("centroid", "medoid", "both"))
             if self.metric == "precomputed":

@@ -90,7 +90,8 @@ def test_init_may_be_a_function_which_may_take_the_weights():
         seen.append((data is X, isinstance(random_state, np.random.RandomState), sample_weight))
         return data[:n_clusters]
 
-    result = kmeans(X, 2, init=start, n_init=3, sample_weight=2.0)
+    with pytest.warns(RuntimeWarning, match="only one init, not 3"):
+        result = kmeans(X, 2, init=start, n_init=3, sample_weight=2.0)
     assert seen == [(True, True, 2.0)] * 3
     assert_array_equal(result.centres, kmeans(X, 2, init=lambda X, k, random_state: X[:k]).centres)
 

@@ -167,3 +167,12 @@ def test_the_silhouette_holds_no_table_of_rows_by_clusters():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2e6
+
+
+def test_a_sparse_matrix_of_distances_must_leave_out_only_true_zeros():
+    X, labels = np.array([[0.0], [1], [1], [7], [9], [9]]), [0, 0, 0, 1, 1, 1]
+    distances = cdist(X, X)
+    found = metrics.silhouette_samples(sparse.csr_array(distances), labels, metric="precomputed")
+    assert_allclose(found, metrics.silhouette_samples(X, labels))
+    with pytest.raises(ValueError, match="no distance from row 3 to row 0"):
+        metrics.silhouette_samples(sparse.csr_array(distances * (distances < 3)), labels, metric="precomputed")

@@ -1,6 +1,7 @@
 """A pytest plugin that runs scikit-learn's and SciPy's installed tests with our names in place of theirs.
 
-Only tests that call our code count. Those in `ledger.toml` must fail, and every other must pass.
+Only tests that call our code count. Those in `ledger.toml` must fail, and every other must pass. A listed test that
+fails only over a private name or the words of a message is run again, adapted, and must then pass.
 """
 
 import importlib
@@ -11,6 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from adapters import ADAPTERS
 
 import anyclust
 
@@ -63,7 +65,7 @@ def difference_of(item):
         for pattern in difference["tests"]:
             if re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name):
                 used_patterns.add(pattern)
-                return difference["reason"]
+                return difference
     return None
 
 
@@ -77,6 +79,14 @@ def pytest_runtest_call(item):
     sys.setprofile(watch)
     try:
         return (yield)
+    except (Exception, pytest.fail.Exception):
+        sys.setprofile(None)
+        if adapter := (difference_of(item) or {}).get("adapter"):
+            with pytest.MonkeyPatch.context() as patch:
+                ADAPTERS[adapter](patch)
+                item.runtest()
+            item.passes_adapted = True
+        raise
     finally:
         sys.setprofile(None)
 
@@ -91,12 +101,12 @@ def pytest_runtest_makereport(item, call):
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, "does not reach anyclust")
         return report
     outcomes[item.path.stem, report.outcome] += 1
-    if reason := difference_of(item):
+    if difference := difference_of(item):
         if report.passed:
             report.outcome, report.longrepr = "failed", "It passes now. Take it out of the ledger."
-        else:
-            report.outcome, report.wasxfail = "skipped", reason
-            reasons[reason] += 1
+        elif "adapter" not in difference or hasattr(item, "passes_adapted"):
+            report.outcome, report.wasxfail = "skipped", difference["reason"]
+            reasons[difference["reason"]] += 1
     return report
 
 
@@ -118,6 +128,8 @@ def pytest_terminal_summary(terminalreporter, config):
     for module in dict.fromkeys(module for module, _ in outcomes):
         passed, failed = outcomes[module, "passed"], outcomes[module, "failed"]
         terminalreporter.write_line(f"{module}: {passed} of {passed + failed} pass")
+    passed = sum(count for (_, outcome), count in outcomes.items() if outcome == "passed")
+    terminalreporter.write_line(f"In all: {passed} of {outcomes.total()} pass")
     for reason, count in reasons.most_common():
         terminalreporter.write_line(f"{count} fail: {reason}")
     for fault in faults() if is_whole_run(config) else []:

@@ -12,7 +12,7 @@ from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd
 from anyclust.algorithms.kmeans.options import KMeansOptions
 from anyclust.algorithms.kmeans.starts import method_for, starting_centres
 from anyclust.core.arrays import Array, HostArray, to_host
-from anyclust.core.checks import check_enough_rows, check_seed, warn
+from anyclust.core.checks import check_enough_rows, check_seed, warn_of_empty_clusters
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import check_magnitude, home_of
 from anyclust.core.sparse import with_sparse_as_block
@@ -98,7 +98,4 @@ def _check_distinct(lloyd: Lloyd, state: Clustering, warning: type[Warning]) -> 
         cause = f"X has only {filled} distinct rows{' with any weight' * lloyd.rows.is_weighted}"
     else:
         cause = "X may have too few distinct rows" if state.is_done else "The fit stopped before it converged"
-    warn(
-        f"Number of distinct clusters ({filled}) found smaller than n_clusters ({state.k}). {cause}.",
-        warning,
-    )
+    warn_of_empty_clusters(filled, state.k, cause, warning)

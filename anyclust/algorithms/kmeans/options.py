@@ -102,8 +102,10 @@ def _check_shared(options: KMeansOptions | MiniBatchOptions) -> None:
     options.tol = check_non_negative("tol", options.tol)
     if options.method is not None or options.init is None:
         check_choice("init", options.init, INIT_METHODS)
-    if not is_auto(options.n_init):
-        check_integer("n_init", options.n_init, least=1)
+    if not is_auto(options.n_init) and check_integer("n_init", options.n_init, least=1) > options.starts:
+        warn(
+            f"Explicit initial center position passed: performing only one init, not {options.n_init}.", RuntimeWarning
+        )
     check_watching(options.verbose, options.callback)
 
 

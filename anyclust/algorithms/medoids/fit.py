@@ -14,7 +14,7 @@ from anyclust.algorithms.medoids.options import MedoidOptions
 from anyclust.algorithms.medoids.starts import given_medoids, nearest_rows, starting_medoids
 from anyclust.algorithms.medoids.swaps import ROUNDING, improve
 from anyclust.core.arrays import Array, HostArray, space_of, to_host
-from anyclust.core.checks import check_enough_rows, check_seed, warn
+from anyclust.core.checks import check_enough_rows, check_seed, warn, warn_of_empty_clusters
 
 _MANY_ROWS = 100_000
 
@@ -127,7 +127,4 @@ def _check_result(columns: Columns, best: MedoidResult, options: MedoidOptions, 
     filled = np.count_nonzero(np.bincount(to_host(best.labels), columns.weights))
     if filled < options.n_clusters:
         cause = "X has too few distinct rows" if best.inertia == 0 else "Some medoids are the same"
-        warn(
-            f"Number of distinct clusters ({filled}) found smaller than n_clusters ({options.n_clusters}). {cause}.",
-            warning,
-        )
+        warn_of_empty_clusters(filled, options.n_clusters, cause, warning)

@@ -16,7 +16,7 @@ from anyclust.algorithms.prototypes.options import PrototypeOptions
 from anyclust.algorithms.prototypes.starts import given_points, starting_points
 from anyclust.algorithms.prototypes.update import PrototypeLloyd, PrototypeRefiner
 from anyclust.core.arrays import Array, HostArray, to_host
-from anyclust.core.checks import check_enough_rows, check_seed, warn
+from anyclust.core.checks import check_enough_rows, check_seed, warn_of_empty_clusters
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.prototypes import Blend
@@ -117,4 +117,4 @@ def _check_filled(state: Clustering, warning: type[Warning]) -> None:
     if state.has_empty:
         filled = int(np.count_nonzero(to_host(state.sums.weights)))
         cause = "X has too few distinct rows" if state.is_done or not state.squares else "The fit stopped early"
-        warn(f"Number of distinct clusters ({filled}) found smaller than n_clusters ({state.k}). {cause}.", warning)
+        warn_of_empty_clusters(filled, state.k, cause, warning)
