@@ -9,7 +9,7 @@ import numpy as np
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import Euclidean
 from anyclust.core.arrays import HostArray, to_host
-from anyclust.core.contract.groups import GroupSums
+from anyclust.core.statistics import GroupSums
 from anyclust.primitives.groups import group_sums
 from anyclust.rows import Rows
 

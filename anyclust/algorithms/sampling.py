@@ -179,3 +179,8 @@ def _top_of(block: Block, scores: Array, count: int) -> TopRows:
     above = np.flatnonzero(host > last)
     best = np.concatenate([above[np.argsort(-host[above], stable=True)], np.flatnonzero(host == last)[:count]])
     return TopRows(count, host[best[:count]], best[:count] + block.first)
+
+
+def draw_indices(count: int, size: int, rng: np.random.Generator) -> HostArray:
+    """Draw at most `size` of `count` rows, in rising order."""
+    return np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))

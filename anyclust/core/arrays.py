@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from anyclust.core.stored import is_dask, is_on_disk
+from anyclust.core.stored import is_stored
 
 Array: TypeAlias = Any
 HostArray: TypeAlias = NDArray[Any]
@@ -97,7 +97,7 @@ def space_of(array: Array) -> Space:
     library = library_of(array)
     if library in ("cupy", "torch"):
         return Space(_compatible(library), array.device)
-    if is_dask(array) or is_on_disk(array):
+    if is_stored(array):
         raise TypeError("This needs an array in memory, not one in Dask or on disk. Load it with numpy.asarray.")
     return Space(array.__array_namespace__(), array.device)
 

@@ -52,6 +52,12 @@ def check_enough_rows(rows: int, name: str, wanted: int) -> None:
         raise ValueError(f"n_samples={rows} should be >= {name}={wanted}. Ask for fewer, or pass more rows.")
 
 
+def check_cluster_count(clusters: int, rows: int) -> None:
+    """Scores compare distances within clusters with those between them, so there must be both."""
+    if not 1 < clusters < rows:
+        raise ValueError(f"Number of labels is {clusters}. Valid values are 2 to n_samples - 1 (inclusive).")
+
+
 def check_seed(random_state: object) -> np.random.Generator:
     """Return the host generator that makes every random draw of a call."""
     if isinstance(random_state, np.random.RandomState):

@@ -7,8 +7,9 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, HostArray, Space, library_of, result_dtype, space_of, to_host
 from anyclust.core.checks import ParameterTypeError
 from anyclust.core.devices import native_view
-from anyclust.core.stored import as_dask_array, is_dask, is_on_disk
+from anyclust.core.stored import as_dask_array, is_dask, is_stored
 
+LEAST_SQUARABLE, MOST_SQUARABLE = 1e-145, 1e145  # sizes whose squares, and sums of those, float64 holds in full
 _LARGEST = {name: float(np.finfo(name).max) for name in ("float32", "float64")}
 
 
@@ -46,6 +47,11 @@ def as_numbers(data: Any, name: str) -> Array:
     return data
 
 
+def host_numbers(values: Any, name: str) -> HostArray:
+    """Return numbers from anywhere as float64 on the host."""
+    return np.asarray(to_host(as_numbers(values, name)), np.float64)
+
+
 def _as_host_array(data: object, name: str) -> HostArray:
     try:
         return np.asarray(data)
@@ -78,8 +84,7 @@ def as_matrix(data: object, name: str = "X") -> Array:
 
     An array on disk stays there, and a Dask array or frame comes back as a Dask array.
     """
-    is_stored = type(data) is not np.ndarray and (is_dask(data) or is_on_disk(data))
-    array = _as_stored(data, name) if is_stored else as_numbers(data, name)
+    array = _as_stored(data, name) if type(data) is not np.ndarray and is_stored(data) else as_numbers(data, name)
     check_shape(tuple(array.shape), name)
     return array
 
@@ -152,7 +157,7 @@ def check_magnitude(points: Array, name: str, dtype: str) -> None:
     if not largest <= _LARGEST[dtype]:
         check_finite(points, name)
         raise ValueError(f"{name} has a value of size {largest:.3g}, which overflows X's type, {dtype}.")
-    if 0 < largest < 1e-145:
+    if 0 < largest < LEAST_SQUARABLE:
         raise ValueError(f"Squared distances underflow: the values of {name} are too small. Multiply by a constant.")
 
 

@@ -1,4 +1,4 @@
-"""The small tables that result records print as."""
+"""The small tables and shares that result records print as."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
@@ -14,6 +14,11 @@ def format_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> s
         width = max(map(len, texts))
         columns.append([align(text, width) for text in texts])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def _is_number(cell: object) -> bool:

@@ -1,7 +1,7 @@
 """What a pass returns for one block, and how the results of two blocks merge."""
 
 from dataclasses import dataclass
-from typing import Generic, Protocol, Self, TypeVar
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -47,6 +47,23 @@ class ClusterSums:
 
     def merge(self, later: "ClusterSums") -> "ClusterSums":
         return ClusterSums(self.weights + later.weights, self.offsets + later.offsets, self.scatter + later.scatter)
+
+
+class GroupSums(NamedTuple):
+    """Weighted float64 sums over each group's rows, taken about that group's point."""
+
+    weights: Array  # (k,) sum of w
+    offsets: Array  # (k, d) sum of w (x - c)
+    scatter: Array  # (k,) sum of w |x - c|^2
+    lengths: Array  # (k,) sum of w |x - c|
+
+    @staticmethod
+    def from_table(table: Array, width: int) -> "GroupSums":
+        """Split rows that start with the offsets, and end with the other three."""
+        return GroupSums(table[:, -3], table[:, :width], table[:, -2], table[:, -1])
+
+    def merge(self, later: "GroupSums") -> "GroupSums":
+        return GroupSums(*(one + two for one, two in zip(self, later, strict=True)))
 
 
 @dataclass(frozen=True)

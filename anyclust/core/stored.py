@@ -16,6 +16,11 @@ def is_on_disk(data: object) -> bool:
     return type(data).__module__.partition(".")[0] in ("h5py", "zarr") and hasattr(data, "shape")
 
 
+def is_stored(data: object) -> bool:
+    """Whether `data` is on disk or in Dask. Such arrays are slow to read out of order, or refuse to."""
+    return is_dask(data) or is_on_disk(data)
+
+
 def is_mapped(array: object) -> bool:
     """Whether `array` is a memory map, or any view of one."""
     while isinstance(array, np.ndarray | memoryview):

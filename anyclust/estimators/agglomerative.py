@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from anyclust.algorithms.distances import metric_name
+from anyclust.algorithms.distances.neighbours import search, stored_rows
+from anyclust.algorithms.distances.points import metric_name
 from anyclust.algorithms.hierarchy.build import check_metric, tree_of_graph, tree_of_points
 from anyclust.algorithms.hierarchy.cuts import Cutter
-from anyclust.algorithms.neighbours import search, stored_rows
 from anyclust.core.arrays import Array, to_host
 from anyclust.core.checks import check_choice, check_enough_rows, check_flag, check_integer, check_non_negative, is_auto
 from anyclust.core.devices import deliver, native_view

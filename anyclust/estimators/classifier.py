@@ -14,9 +14,7 @@ from anyclust.core.checks import warn
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.estimators.base import Estimator
-from anyclust.frames.labels import Encoded, encode_labels
-from anyclust.metrics.classification import unboxed
-from anyclust.metrics.crosstab import is_continuous
+from anyclust.frames.labels import Encoded, encode_labels, is_continuous, unboxed
 from anyclust.rows import Rows
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from anyclust.algorithms.density.dbscan import dbscan, label_later_rows
-from anyclust.algorithms.graphs import Graph
+from anyclust.algorithms.distances.graphs import Graph
 from anyclust.core.arrays import Array, space_of
 from anyclust.core.checks import check_integer, check_non_negative, warn
 from anyclust.core.devices import deliver

@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import validate_data
 
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Graph, is_partial, read_graph
-from anyclust.algorithms.sources import open_source
+from anyclust.algorithms.distances.graphs import Graph, is_partial, read_graph
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.sources import open_source
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.checks import check_choice, check_integer
 from anyclust.core.inputs import as_numbers

@@ -9,10 +9,10 @@ from scipy.sparse import issparse
 from anyclust.algorithms.density.centres import centroids, centroids_on_sphere, medoids
 from anyclust.algorithms.density.reachability import Reach, attach, build_hierarchy
 from anyclust.algorithms.density.selection import SelectionOptions, cut, select
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Graph
-from anyclust.algorithms.ordering import members_of, restored
-from anyclust.algorithms.sources import count_of
+from anyclust.algorithms.distances.graphs import Graph
+from anyclust.algorithms.distances.ordering import members_of, restored
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.sources import count_of
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.checks import check_choice, check_flag, check_integer, check_non_negative
 from anyclust.core.devices import deliver

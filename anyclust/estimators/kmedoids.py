@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from anyclust.algorithms.distances import Points
+from anyclust.algorithms.distances.points import Points
 from anyclust.algorithms.medoids.columns import Columns
 from anyclust.algorithms.medoids.fit import fit_medoids, total_of
 from anyclust.algorithms.medoids.options import MedoidOptions

@@ -12,7 +12,7 @@ from anyclust.algorithms.svm.options import ClassWeight, LinearOptions
 from anyclust.core.arrays import HOST, Array, HostArray, Space
 from anyclust.core.checks import Seed, warn
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.inputs import home_of, host_numbers
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.estimators.classifier import Classifier
 from anyclust.rows import open_rows
@@ -145,7 +145,7 @@ class LinearSVC(Classifier):
         if normals.shape[1:] != (getattr(self, "n_features_in_", normals.shape[-1]),):
             raise ValueError(f"coef_ has shape {normals.shape}, which does not suit the columns that were fitted.")
         planes = np.empty((len(normals), normals.shape[1] + 1))
-        planes[:, :-1], planes[:, -1] = normals, HOST.put(as_numbers(self.intercept_, "intercept_"))
+        planes[:, :-1], planes[:, -1] = normals, host_numbers(self.intercept_, "intercept_")
         return planes
 
 

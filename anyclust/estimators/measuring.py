@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from anyclust.algorithms.distances import Points, Recipe, open_points
+from anyclust.algorithms.distances.points import Points, Recipe, open_points
 from anyclust.estimators.base import Estimator
 
 

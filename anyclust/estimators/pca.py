@@ -14,7 +14,7 @@ from anyclust.core.checks import Seed, check_choice, check_flag
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.moments import Factor
-from anyclust.estimators.transformer import CentringTransformer, on_host
+from anyclust.estimators.transformer import CentringTransformer, read_fitted
 from anyclust.rows import Rows, open_rows
 
 
@@ -113,7 +113,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
         """Return the points, in the original columns and units, that have the coordinates `X`."""
         self._require_fit("components_")
         with open_rows(self._as_array(X), device=self._device_for_use()) as rows:
-            matrix = on_host(self.components_) * self._scales()
+            matrix = read_fitted(self.components_) * self._scales()
             if rows.d != len(matrix):
                 raise ValueError(f"X has {rows.d} columns, but the model has {len(matrix)} components.")
             matrix *= self._deviations()[:, None] if self.whiten else 1.0
@@ -163,7 +163,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
         return Seen(self.n_samples_, squared_weights, factor and Factor(*factor))
 
     def _transformed(self, rows: Rows) -> Array:
-        matrix = on_host(self.components_)
+        matrix = read_fitted(self.components_)
         if self.scale_ is not None:
             matrix = matrix / self._scales()
         if self.whiten:
@@ -171,15 +171,15 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
         return projected(rows, self._exact_mean(), matrix.T, np.zeros(len(matrix)))
 
     def _scales(self) -> HostArray:
-        return np.ones(self.n_features_in_) if self.scale_ is None else on_host(self.scale_)
+        return np.ones(self.n_features_in_) if self.scale_ is None else read_fitted(self.scale_)
 
     def _deviations(self) -> HostArray:
-        variances = on_host(self.explained_variance_)
+        variances = read_fitted(self.explained_variance_)
         return np.where(variances > self._least_variances, np.sqrt(variances), 1.0)
 
     def _density(self) -> Density:
         self._require_fit("components_")
-        components, variances = on_host(self.components_), on_host(self.explained_variance_)
+        components, variances = read_fitted(self.components_), read_fitted(self.explained_variance_)
         return Density(self._exact_mean(), self._scales(), components, variances, self.noise_variance_)
 
     def _like_components(self, matrix: HostArray) -> Array:

@@ -11,7 +11,7 @@ from anyclust.core.checks import check_flag
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.moments import Moments
-from anyclust.estimators.transformer import CentringTransformer, on_host
+from anyclust.estimators.transformer import CentringTransformer, read_fitted
 from anyclust.rows import Rows, open_rows
 
 
@@ -104,4 +104,4 @@ class StandardScaler(OneToOneFeatureMixin, CentringTransformer):
         if width != expected:
             raise ValueError(f"X has {width} features, but StandardScaler is expecting {expected} features as input.")
         mean = self._exact_mean() if self.with_mean else 0.0
-        return np.full(width, mean), np.full(width, on_host(self.scale_) if self.with_std else 1.0)
+        return np.full(width, mean), np.full(width, read_fitted(self.scale_) if self.with_std else 1.0)

@@ -5,9 +5,9 @@ from typing import Any, Self
 from sklearn.base import TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space
+from anyclust.core.arrays import Array, HostArray, Space
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.inputs import home_of, host_numbers
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.estimators.base import Estimator
 from anyclust.rows import Rows, open_rows
@@ -49,10 +49,10 @@ class CentringTransformer(TransformerMixin, Estimator):
     def _keep_mean(self, mean: HostArray, home: Space, dtype: str) -> None:
         """Keep also what rounding takes from the mean: far from the origin, that can be much of a deviation."""
         self.mean_ = deliver(mean, home, dtype)
-        self._mean_remainder = mean - on_host(self.mean_)
+        self._mean_remainder = mean - read_fitted(self.mean_)
 
     def _exact_mean(self) -> HostArray:
-        mean: HostArray = on_host(self.mean_) + getattr(self, "_mean_remainder", 0.0)
+        mean: HostArray = read_fitted(self.mean_) + getattr(self, "_mean_remainder", 0.0)
         return mean
 
     def __sklearn_tags__(self) -> Any:
@@ -61,9 +61,8 @@ class CentringTransformer(TransformerMixin, Estimator):
         return tags
 
 
-def on_host(attribute: Any) -> HostArray:
+def read_fitted(attribute: Any) -> HostArray:
     """Read a fitted attribute, which the user may have replaced, even by a list."""
     if attribute is None:
         raise NotFittedError("The parameters now ask for a statistic that the fit did not keep. Call 'fit' again.")
-    values: HostArray = HOST.put(as_numbers(attribute, "A fitted attribute"), "float64")
-    return values
+    return host_numbers(attribute, "A fitted attribute")

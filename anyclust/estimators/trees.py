@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import ClusterWarning, optimal_leaf_ordering
 
-from anyclust.algorithms.distances import Points, metric_name, open_points
+from anyclust.algorithms.distances.points import Points, metric_name, open_points
+from anyclust.algorithms.distances.tables import is_symmetric
 from anyclust.algorithms.hierarchy.build import check_metric, tree_of_condensed, tree_of_points
 from anyclust.algorithms.hierarchy.cuts import Cutter, as_tree
-from anyclust.algorithms.tables import is_symmetric
 from anyclust.core.arrays import HOST, Array, HostArray, to_host
 from anyclust.core.checks import check_choice, check_flag, check_integer, warn
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_numbers, home_of
+from anyclust.core.inputs import as_numbers, home_of, host_numbers
 from anyclust.core.memory import require_memory
 from anyclust.host.merging import METHODS
 from anyclust.primitives.pairs import condensed
@@ -123,7 +123,7 @@ def cut_tree(Z: Any, n_clusters: Any = None, height: Any = None) -> Array:
     cutter, count = Cutter(tree), len(tree) + 1
     cut: Callable[[Any], HostArray]
     if height is not None:
-        cut, places = cutter.below, to_host(as_numbers(height, "height")).astype(float).ravel().tolist()
+        cut, places = cutter.below, host_numbers(height, "height").ravel().tolist()
         if np.isnan(places).any():
             raise ValueError("height must be a number, not NaN.")
     else:

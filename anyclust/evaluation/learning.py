@@ -18,7 +18,7 @@ from anyclust.evaluation.reading import read_curve
 from anyclust.evaluation.scoring import Scorer, score_scale, scorer_of, task_of
 from anyclust.frames.fetching import as_host, encode_on_host
 from anyclust.frames.indexing import count_rows, take_rows
-from anyclust.metrics.classification import unboxed
+from anyclust.frames.labels import unboxed
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -8,9 +8,10 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_flag, check_seed
+from anyclust.core.stored import is_stored
 from anyclust.frames.fetching import encode_on_host
-from anyclust.frames.indexing import count_rows, is_stored, take_rows
-from anyclust.metrics.crosstab import is_continuous
+from anyclust.frames.indexing import count_rows, take_rows
+from anyclust.frames.labels import is_continuous
 
 _GROUP_SHUFFLES = 100
 

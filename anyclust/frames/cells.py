@@ -1,4 +1,4 @@
-"""Cells that are Python objects: which are missing, and which are times."""
+"""Cells that are Python objects: which are missing, which are numbers, and which are times."""
 
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
@@ -13,6 +13,10 @@ _TIMES = {"datetime64": (date, np.datetime64), "timedelta64": (timedelta, np.tim
 
 def is_missing(value: object) -> bool:
     return type(value) not in (str, int) and (type(value).__name__ in NULL_TYPES or bool(value != value))
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, int | float | np.number | np.bool_)
 
 
 def as_times(cells: Any, kind: str) -> HostArray:

@@ -5,7 +5,7 @@ from typing import Any
 from anyclust.core.arrays import HOST, HostArray, library_of
 from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
-from anyclust.core.stored import is_dask, is_on_disk
+from anyclust.core.stored import is_stored
 
 
 def count_rows(data: dict[str, Any]) -> int:
@@ -24,11 +24,6 @@ def _length(data: Any, name: str) -> int:
     if not isinstance(shape[0], int):
         raise TypeError(f"{name} does not know its length. Call .compute_chunk_sizes() or .to_dask_array(True) first.")
     return shape[0]
-
-
-def is_stored(data: object) -> bool:
-    """Such arrays are slow to read out of order, or refuse to."""
-    return is_dask(data) or is_on_disk(data)
 
 
 def take_rows(data: Any, indices: HostArray) -> Any:

@@ -12,7 +12,7 @@ from anyclust.core.arrays import HOST, Array, HostArray, library_of, space_of, t
 from anyclust.core.devices import activated, native_view
 from anyclust.core.inputs import home_of
 from anyclust.core.stored import is_dask
-from anyclust.frames.cells import is_missing
+from anyclust.frames.cells import is_missing, is_number
 from anyclust.primitives.counting import number_labels
 
 
@@ -165,3 +165,14 @@ def _codes_among(classes: HostArray, chunk: Array) -> Array:
     own, codes = encode_labels(chunk)
     space = space_of(codes)
     return space.take(space.put(np.searchsorted(classes, own), "int32"), codes)
+
+
+def is_continuous(labels: HostArray) -> bool:
+    return labels.dtype.kind == "f" and bool((labels != np.floor(labels)).any())
+
+
+def unboxed(labels: HostArray) -> HostArray:
+    """Numbers that are held as objects count as numbers."""
+    is_boxed = labels.dtype == object and labels.ndim == 1 and len(labels) and is_number(labels[0])
+    plain: HostArray = as_label_array(labels.tolist(), "labels") if is_boxed else labels
+    return plain

@@ -4,8 +4,9 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.counts import Counts
-from anyclust.frames.labels import as_label_array, encode_labels
-from anyclust.metrics.crosstab import check_not_empty, cross_tabulate, is_continuous
+from anyclust.frames.cells import is_number
+from anyclust.frames.labels import encode_labels, is_continuous, unboxed
+from anyclust.metrics.crosstab import check_not_empty, cross_tabulate
 
 
 def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -> Counts:
@@ -19,24 +20,13 @@ def class_counts(y_true: object, y_pred: object, sample_weight: object = None) -
             f"Classification metrics can't handle {'a mix of ' if ' ' in kinds else ''}{kinds} targets. "
             "Pass classes, not scores or probabilities."
         )
-    if _is_number(true[0]) != _is_number(pred[0]):
+    if is_number(true[0]) != is_number(pred[0]):
         raise ValueError(
             f"Mix of label input types (string and number): y_true has {true[:3].tolist()}, and y_pred "
             f"{pred[:3].tolist()}. Convert one of them, or use match_labels if y_pred holds clusters."
         )
     classes, positions = np.unique(_joined(true, pred), return_inverse=True)
     return Counts(classes, classes, positions[counts.rows], positions[len(true) + counts.columns], counts.amounts)
-
-
-def _is_number(label: object) -> bool:
-    return isinstance(label, int | float | np.number | np.bool_)
-
-
-def unboxed(labels: HostArray) -> HostArray:
-    """Numbers that are held as objects count as numbers."""
-    is_boxed = labels.dtype == object and labels.ndim == 1 and len(labels) and _is_number(labels[0])
-    plain: HostArray = as_label_array(labels.tolist(), "labels") if is_boxed else labels
-    return plain
 
 
 def _joined(true: HostArray, pred: HostArray) -> HostArray:

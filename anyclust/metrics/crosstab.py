@@ -12,7 +12,7 @@ from anyclust.core.counts import Counts
 from anyclust.core.devices import activated
 from anyclust.core.inputs import home_of
 from anyclust.core.stored import is_dask
-from anyclust.frames.labels import Encoded, encode_labels, read_labels
+from anyclust.frames.labels import Encoded, encode_labels, is_continuous, read_labels
 from anyclust.primitives.counting import count_pairs
 from anyclust.rows import open_rows
 
@@ -82,7 +82,3 @@ def check_not_empty(counts: Counts) -> None:
 def home_of_pair(first: object, second: object) -> Space:
     """Return where a small result goes: with the second labelling, unless only the first is on a device."""
     return home_of(first) if home_of(second) is HOST else home_of(second)
-
-
-def is_continuous(labels: HostArray) -> bool:
-    return labels.dtype.kind == "f" and bool((labels != np.floor(labels)).any())

@@ -6,8 +6,9 @@ from anyclust.core.arrays import Array, HostArray
 from anyclust.core.checks import check_flag, warn
 from anyclust.core.counts import add_by_code
 from anyclust.core.devices import deliver
+from anyclust.frames.labels import is_continuous
 from anyclust.metrics.classification import positive_class
-from anyclust.metrics.crosstab import check_not_empty, cross_tabulate, home_of_pair, is_continuous
+from anyclust.metrics.crosstab import check_not_empty, cross_tabulate, home_of_pair
 
 
 def precision_recall_curve(

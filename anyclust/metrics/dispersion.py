@@ -13,6 +13,7 @@ from anyclust.algorithms.geometry import geometry_of
 from anyclust.algorithms.sampling import weight_and_count
 from anyclust.core.arrays import Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
+from anyclust.core.checks import check_cluster_count
 from anyclust.core.inputs import as_points, check_magnitude
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.core.tiling import tiles
@@ -143,8 +144,7 @@ def _worst_ratios(radii: Array, distances: Array) -> Array:
 def _clusters(X: Any, labels: Any, device: str | None, *, with_lengths: bool) -> Iterator[tuple[Rows, Spread]]:
     classes, codes = encode_labels(labels)
     with open_rows(_readable(X), None, device, codes) as rows:
-        if not 1 < len(classes) < rows.n:
-            raise ValueError(f"Number of labels is {len(classes)}. Valid values are 2 to n_samples - 1 (inclusive).")
+        check_cluster_count(len(classes), rows.n)
         spread = spread_of(rows, len(classes), with_lengths=with_lengths)
         check_magnitude(spread.means, "X", "float64")
         yield rows, spread

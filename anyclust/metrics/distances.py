@@ -7,17 +7,15 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from anyclust.algorithms.distances import Points, metric_name, open_points
-from anyclust.algorithms.sparse_distances import as_dense, open_sparse_points, stays_sparse
-from anyclust.algorithms.tables import as_coded, covering
+from anyclust.algorithms.distances.points import Points, metric_name, open_points
+from anyclust.algorithms.distances.sparse import as_dense, open_sparse_points, stays_sparse
+from anyclust.algorithms.distances.tables import as_coded, covering
 from anyclust.core.arrays import Array
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.core.memory import require_memory
 from anyclust.frames.numbers import frame_as_array
 from anyclust.primitives.pairs import pairwise
-
-__all__ = ["pairwise_distances"]
 
 _METHOD = "pairwise_distances"
 

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points, open_points
-from anyclust.algorithms.sparse_distances import as_dense, open_sparse_points, stays_sparse
+from anyclust.algorithms.distances.points import Points, open_points
+from anyclust.algorithms.distances.sparse import as_dense, open_sparse_points, stays_sparse
 from anyclust.core.arrays import Array, result_dtype, to_host
 from anyclust.core.block import Block
-from anyclust.core.checks import Seed, check_integer, check_seed
+from anyclust.core.checks import Seed, check_cluster_count, check_integer, check_seed
 from anyclust.core.devices import deliver
 from anyclust.frames.labels import encode_labels
 from anyclust.primitives.pairs import cluster_distances
-
-__all__ = ["silhouette_samples", "silhouette_score"]
 
 _SAFE_IN_FLOAT32 = (1e-10, 1e15)
 
@@ -92,8 +90,7 @@ def silhouettes_of(points: Points) -> Array:
     space, sizes = block.space, np.bincount(to_host(block.targets))
     clusters = space.take(space.put(np.cumsum(sizes > 0) - 1, "int32"), block.targets)  # A sample may miss some.
     sizes = sizes[sizes > 0]
-    if not 1 < len(sizes) < block.n:
-        raise ValueError(f"Number of labels is {len(sizes)}. Valid values are 2 to n_samples - 1 (inclusive).")
+    check_cluster_count(len(sizes), block.n)
     is_single = block.scales is None and result_dtype(block.values) == "float32" and least < points.largest < most
     values = block.values if is_single else block.exact()
     own, other = cluster_distances(Block(values, targets=clusters), sizes, points.metric)

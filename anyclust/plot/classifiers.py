@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import StrMethodFormatter
 
 from anyclust.core.arrays import HostArray
-from anyclust.core.inputs import as_numbers
+from anyclust.core.inputs import as_numbers, host_numbers
 from anyclust.evaluation.learning import LearningCurve
 from anyclust.frames.labels import encode_labels
 from anyclust.frames.numbers import frame_as_array
@@ -26,7 +26,7 @@ from anyclust.plot.canvas import (
     label_axes,
     set_verdict,
 )
-from anyclust.plot.inputs import host_numbers, require_record
+from anyclust.plot.inputs import require_record
 from anyclust.plot.lettering import name_of
 
 _MOST_NAMED, _WEAKEST = 2 * len(COLOURS), 5  # classes

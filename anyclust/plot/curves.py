@@ -14,19 +14,20 @@ from matplotlib.ticker import (
 )
 
 from anyclust.algorithms.density.dbscan import radius_of
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Graph
-from anyclust.algorithms.neighbours import search
-from anyclust.algorithms.sources import count_of, open_source
+from anyclust.algorithms.distances.graphs import Graph
+from anyclust.algorithms.distances.neighbours import search
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.sources import count_of, open_source
+from anyclust.algorithms.sampling import draw_indices
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import Seed, check_enough_rows, check_integer, check_non_negative, check_seed, is_auto
+from anyclust.core.inputs import host_numbers
 from anyclust.core.pairs import Cloud
 from anyclust.estimators.pca import PCA
 from anyclust.plot.canvas import COLOURS, Entry, add_legend, axes, label_axes, sample_note, set_verdict
-from anyclust.plot.inputs import fitted, host_numbers, require_record
+from anyclust.plot.inputs import fitted, require_record
 from anyclust.primitives.dispatch import backend_name
 from anyclust.selection.choice import Choice
-from anyclust.selection.samples import draw_indices
 
 _MOST_MARKED = 50
 # Where no index helps, `k_distance` samples as many rows as this many subtractions allow.

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust.core.arrays import HostArray
-from anyclust.core.inputs import as_numbers
 from anyclust.frames.fetching import as_host, encode_on_host
 from anyclust.selection.pipelines import last_step
 
@@ -24,10 +23,6 @@ class Groups(NamedTuple):
         """Return each cluster's mean of some (d, n) columns."""
         sums = np.stack([np.bincount(self.codes + 1, column)[1:] for column in columns], axis=1)
         return np.asarray(sums / self.sizes[:, None])
-
-
-def host_numbers(values: Any, name: str) -> HostArray:
-    return as_host(as_numbers(values, name)).astype(np.float64, copy=False)
 
 
 def host_names(names: Any, parameter: str, count: int, of: str) -> HostArray:

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust.core.arrays import HOST, HostArray
-from anyclust.core.inputs import as_matrix, as_points, check_finite
+from anyclust.core.inputs import as_matrix, as_points, check_finite, host_numbers
 from anyclust.estimators.pca import PCA
 from anyclust.frames.numbers import frame_as_array
-from anyclust.plot.inputs import host_numbers
 from anyclust.plot.lettering import name_of
 
 

@@ -14,10 +14,10 @@ from matplotlib.patheffects import withStroke
 from anyclust.algorithms.mixture.model import from_public
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_flag
-from anyclust.core.inputs import check_row_count
+from anyclust.core.inputs import check_row_count, host_numbers
 from anyclust.plot.canvas import GUIDE, axes, ink, label_axes
 from anyclust.plot.dots import Dots
-from anyclust.plot.inputs import Groups, groups_of, host_numbers
+from anyclust.plot.inputs import Groups, groups_of
 from anyclust.plot.lettering import widest
 from anyclust.plot.projection import Plane, plane_of
 

@@ -13,13 +13,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_choice, check_flag
 from anyclust.core.counts import Counts, tally
+from anyclust.core.printing import percent
 from anyclust.metrics.classification import class_counts, select_classes
 from anyclust.metrics.confusion import NORMALIZE_AXES, as_shares
 from anyclust.metrics.crosstab import check_not_empty, cross_tabulate
 from anyclust.plot.canvas import axes, label_axes, points_of
 from anyclust.plot.inputs import host_names
 from anyclust.plot.lettering import CellText, name_ticks, widest
-from anyclust.selection.description import percent
 
 # Any count above 0 has a plain tint, so that a rare mistake shows beside a full diagonal.
 _SHADES = ListedColormap(mpl.colormaps["Blues"](np.linspace(0.18, 1, 256))).with_extremes(bad="white")

@@ -2,7 +2,8 @@
 
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
-from anyclust.core.contract.groups import Groups, GroupSums
+from anyclust.core.contract.groups import Groups
+from anyclust.core.statistics import GroupSums
 from anyclust.primitives.dispatch import backend_for
 from anyclust.primitives.portable import groups as portable
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from anyclust.core.arrays import HostArray
-from anyclust.core.printing import format_table
+from anyclust.core.printing import format_table, percent
 
 _MOST_PRINTED = 50
 
@@ -108,8 +108,3 @@ def _digits(first: float, second: float) -> int:
     size = max(abs(first), abs(second))
     shared = max(int(math.log10(size / abs(first - second))), 0)
     return max(shared + 3, len(f"{size:.0f}") if size < 1e9 else 0)
-
-
-def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

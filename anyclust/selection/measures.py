@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.distances import metric_name
+from anyclust.algorithms.distances.points import OF_FLAGS, metric_name
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.memory import require_memory
 from anyclust.estimators.kmodes import KModes
@@ -14,7 +14,7 @@ from anyclust.frames.mixed import read_table
 from anyclust.metrics.distances import pairwise_distances
 from anyclust.metrics.silhouette import silhouette_score
 
-_OF_CATEGORIES = ("hamming", "dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_OF_CATEGORIES = ("hamming", *OF_FLAGS)
 _PAIRS_AT_ONCE = 1 << 21
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from anyclust.algorithms.sampling import draw_indices
 from anyclust.core.arrays import HostArray
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
@@ -31,11 +32,6 @@ def row_count(X: Any) -> int:
         return shape[0]
     with open_rows(frame_as_array(X)) as rows:  # Dask may have to count them.
         return rows.n
-
-
-def draw_indices(count: int, size: int, rng: np.random.Generator) -> HostArray:
-    """Draw at most `size` of `count` rows, in rising order."""
-    return np.arange(count) if count <= size else np.sort(rng.choice(count, size, replace=False))
 
 
 def draw_sample(X: Any, count: int, size: int, rng: np.random.Generator, *, is_square: bool) -> Sample:

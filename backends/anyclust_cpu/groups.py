@@ -4,7 +4,7 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
-from anyclust.core.contract.groups import GroupSums
+from anyclust.core.statistics import GroupSums
 from anyclust_cpu import threads
 from anyclust_cpu.buffers import contiguous, round_up
 from anyclust_cpu.jobs.groups import Grouping

@@ -8,7 +8,7 @@ import triton.language as tl
 
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
-from anyclust.core.frame import is_centred_in_float32
+from anyclust.core.screening import is_centred_in_float32
 from anyclust_cuda import device
 from anyclust_cuda.compiler import Aligned, Fixed, Pointer, Variant, kind_of
 from anyclust_cuda.records import Source

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from anyclust.core.arrays import Array
-from anyclust.core.frame import choose_frame
 from anyclust.core.rounding import UNDERFLOW, screen_error
+from anyclust.core.screening import choose_frame
 from anyclust_cuda.compiler import Aligned, Fixed
 from anyclust_cuda.kernels.prepare import prepare
 from anyclust_cuda.launcher import Launcher

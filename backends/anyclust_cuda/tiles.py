@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from anyclust.core.block import Block
-from anyclust.core.frame import is_centred_in_float32
+from anyclust.core.screening import is_centred_in_float32
 
 # Float64 runs at full rate on these. On the others, summing by a matrix product costs more than sorting.
 _FAST_FLOAT64 = (80, 90, 100)

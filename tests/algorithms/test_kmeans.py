@@ -90,10 +90,14 @@ def test_init_may_be_a_function_which_may_take_the_weights():
         seen.append((data is X, isinstance(random_state, np.random.RandomState), sample_weight))
         return data[:n_clusters]
 
-    with pytest.warns(RuntimeWarning, match="only one init, not 3"):
-        result = kmeans(X, 2, init=start, n_init=3, sample_weight=2.0)
+    result = kmeans(X, 2, init=start, n_init=3, sample_weight=2.0)
     assert seen == [(True, True, 2.0)] * 3
     assert_array_equal(result.centres, kmeans(X, 2, init=lambda X, k, random_state: X[:k]).centres)
+
+
+def test_given_centres_cannot_be_restarted():
+    with pytest.warns(RuntimeWarning, match="only one init, not 3"):
+        assert kmeans([[0], [2]], 1, init=[[5]], n_init=3).inertia == 2
 
 
 def test_restarts_keep_the_best():

@@ -34,7 +34,10 @@ def assert_same_model(model, expected, get=np.asarray, allowed=1e-9):
 
 def test_conformance():
     check_estimator(PCA(2), on_skip=None)
-    unlike = {"check_sample_weight_equivalence_on_dense_data": "The default keeps a component for each row given."}
+    unlike = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "The default keeps a component for each row given."
+        for kind in ("dense", "sparse")
+    }
     check_estimator(PCA(scale=True, whiten=True), on_skip=None, expected_failed_checks=unlike)
 
 

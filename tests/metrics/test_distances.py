@@ -176,3 +176,12 @@ def test_a_sparse_matrix_of_distances_must_leave_out_only_true_zeros():
     assert_allclose(found, metrics.silhouette_samples(X, labels))
     with pytest.raises(ValueError, match="no distance from row 3 to row 0"):
         metrics.silhouette_samples(sparse.csr_array(distances * (distances < 3)), labels, metric="precomputed")
+
+
+def test_mahalanobis_takes_the_covariance_or_its_inverse():
+    X = np.random.default_rng(0).random((9, 3))
+    for params in ({"V": np.cov(X.T)}, {"VI": np.linalg.inv(np.cov(X.T))}):
+        assert_allclose(
+            metrics.pairwise_distances(X, metric="mahalanobis", **params),
+            cdist(X, X, "mahalanobis", VI=np.linalg.inv(np.cov(X.T))),
+        )

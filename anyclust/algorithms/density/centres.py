@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points
+from anyclust.algorithms.distances.points import Points
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.tiling import tiles
 from anyclust.primitives.pairs import pairwise

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Graph
-from anyclust.algorithms.neighbours import search, stored_rows
-from anyclust.algorithms.ordering import in_standard_order, restored
-from anyclust.algorithms.sources import blur_of
+from anyclust.algorithms.distances.graphs import Graph
+from anyclust.algorithms.distances.neighbours import search, stored_rows
+from anyclust.algorithms.distances.ordering import in_standard_order, restored
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.sources import blur_of
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric

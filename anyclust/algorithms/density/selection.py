@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from anyclust.algorithms.distances.ordering import renumbered
 from anyclust.algorithms.hierarchy.cuts import Cutter
-from anyclust.algorithms.ordering import renumbered
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_choice, check_flag, check_integer, check_non_negative
 from anyclust.host.condensing import beats_descendants, condense, highest_marked, least_within

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.spanning import Edges, spanning_tree
+from anyclust.algorithms.distances.tables import SLACK
 from anyclust.algorithms.hierarchy.centroids import merge_closest, merge_reciprocal
 from anyclust.algorithms.hierarchy.held import (
     merge_all_pairs,
@@ -13,11 +15,9 @@ from anyclust.algorithms.hierarchy.held import (
     merge_connected,
     require_matrix,
 )
-from anyclust.algorithms.spanning import Edges, spanning_tree
-from anyclust.algorithms.tables import SLACK
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.config import settings
-from anyclust.core.inputs import check_finite
+from anyclust.core.inputs import MOST_SQUARABLE, check_finite
 from anyclust.host.forest import number_merges
 from anyclust.host.merging import CENTROID, METHODS, WARD
 
@@ -64,9 +64,9 @@ def tree_of_condensed(distances: Array, method: str) -> HostArray:
         )
     require_matrix(count, method)
     cells = np.array(to_host(distances), np.float64)
-    if not 0 <= cells.min() <= cells.max() < 1e145:
+    if not 0 <= cells.min() <= cells.max() < MOST_SQUARABLE:
         check_finite(cells, "The condensed distance vector")
-        if cells.min() < -SLACK * cells.max() or cells.max() >= 1e145:
+        if cells.min() < -SLACK * cells.max() or cells.max() >= MOST_SQUARABLE:
             raise ValueError("The condensed distance vector holds negative values, or ones that would overflow.")
         np.maximum(cells, 0, out=cells)
     return _numbered(merge_condensed(cells, count, method), method)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from anyclust.algorithms.neighbours import search
-from anyclust.algorithms.spanning import Edges
+from anyclust.algorithms.distances.neighbours import search
+from anyclust.algorithms.distances.spanning import Edges
 from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric

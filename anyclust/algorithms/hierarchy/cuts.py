@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from anyclust.core.arrays import HOST, HostArray
-from anyclust.core.inputs import as_numbers, check_finite
+from anyclust.core.arrays import HostArray
+from anyclust.core.inputs import check_finite, host_numbers
 from anyclust.host.forest import flat_labels, highest_within
 
 
 def as_tree(Z: Any) -> HostArray:
     """Return a valid linkage matrix on the host."""
-    tree: HostArray = HOST.put(as_numbers(Z, "Z"), "float64")
+    tree = host_numbers(Z, "Z")
     if tree.ndim != 2 or tree.shape[1] != 4:
         raise ValueError(f"Z must be a linkage matrix, with 4 columns, but has shape {tree.shape}.")
     check_finite(tree, "Z")

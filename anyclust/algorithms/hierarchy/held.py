@@ -9,11 +9,11 @@ from scipy.sparse import coo_array, issparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.spanning import Edges, spanning_tree
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.spanning import Edges, spanning_tree
 from anyclust.core.arrays import HOST, HostArray, to_host
 from anyclust.core.checks import warn
-from anyclust.core.inputs import as_matrix
+from anyclust.core.inputs import LEAST_SQUARABLE, as_matrix
 from anyclust.core.memory import require_memory
 from anyclust.host.forest import join_groups
 from anyclust.host.merging import METHODS, WARD, Graph, Matrix, Steps, link_graph, merge_in_graph, merge_in_matrix
@@ -50,7 +50,7 @@ def merge_all_pairs(points: Points, method: str) -> Edges:
 def merge_condensed(cells: HostArray, count: int, method: str, *, is_squared: bool = False) -> Edges:
     """Overwrite `cells`. For Ward, centroid and median the costs that result are squared heights."""
     if METHODS.index(method) >= WARD and not is_squared:
-        if 0 < cells.max(initial=0) < 1e-145:
+        if 0 < cells.max(initial=0) < LEAST_SQUARABLE:
             raise ValueError("Squared distances underflow: the distances are too small. Multiply by a constant.")
         cells *= cells
     return _run(partial(merge_in_matrix, Matrix.over(cells, count)), method, count)

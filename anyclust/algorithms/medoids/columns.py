@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points
+from anyclust.algorithms.distances.points import Points
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points, open_points
+from anyclust.algorithms.distances.points import Points, open_points
 from anyclust.algorithms.iterate import best_of, monitored
 from anyclust.algorithms.medoids.columns import Columns
 from anyclust.algorithms.medoids.options import MedoidOptions
@@ -124,7 +124,7 @@ def _sample(columns: Columns, best: MedoidResult, size: int, rng: np.random.Gene
 def _check_result(columns: Columns, best: MedoidResult, options: MedoidOptions, warning: type[Warning]) -> None:
     if not best.is_done and options.max_iter:
         warn(f"Swaps were still being made after max_iter={options.max_iter} passes. Raise it.", warning)
-    filled = np.count_nonzero(np.bincount(to_host(best.labels), columns.weights))
+    filled = int(np.count_nonzero(np.bincount(to_host(best.labels), columns.weights)))
     if filled < options.n_clusters:
         cause = "X has too few distinct rows" if best.inertia == 0 else "Some medoids are the same"
         warn_of_empty_clusters(filled, options.n_clusters, cause, warning)

@@ -9,8 +9,8 @@ from anyclust.algorithms.mixture.model import Mixture, from_public, public_shape
 from anyclust.algorithms.mixture.options import MixtureOptions
 from anyclust.algorithms.mixture.update import from_precisions
 from anyclust.algorithms.sampling import spaced_by_weight
-from anyclust.core.arrays import HOST, HostArray, to_host
-from anyclust.core.inputs import as_numbers, check_finite
+from anyclust.core.arrays import HostArray, to_host
+from anyclust.core.inputs import check_finite, host_numbers
 from anyclust.core.moments import Moments, diagonals
 
 
@@ -73,7 +73,7 @@ class Given:
 def _checked(value: object, name: str, shape: tuple[int, ...]) -> HostArray | None:
     if value is None:
         return None
-    array: HostArray = HOST.put(as_numbers(value, name), "float64")
+    array = host_numbers(value, name)
     if array.shape != shape:
         raise ValueError(f"{name} should have the shape {shape}, but has {array.shape}.")
     check_finite(array, name)

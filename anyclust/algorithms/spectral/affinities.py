@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from anyclust.algorithms.distances import Points
-from anyclust.algorithms.graphs import Sparse, read_cells, read_graph
-from anyclust.algorithms.neighbours import search
+from anyclust.algorithms.distances.graphs import Sparse, read_cells, read_graph
+from anyclust.algorithms.distances.neighbours import search
+from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.tables import is_symmetric
 from anyclust.algorithms.spectral.options import SpectralOptions
-from anyclust.algorithms.tables import is_symmetric
 from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_enough_rows, warn
-from anyclust.core.inputs import as_matrix, as_numbers, check_finite
+from anyclust.core.inputs import MOST_SQUARABLE, as_matrix, check_finite, host_numbers
 from anyclust.core.memory import require_memory
 from anyclust.core.pairs import MANHATTAN, SQUARES, Cloud, Metric
 from anyclust.core.tiling import tiles
@@ -52,7 +52,7 @@ def of_matrix(X: Any) -> HostArray | Sparse:
     if sparse.issparse(X):
         matrix = read_cells(X, is_square=True)
         matrix.eliminate_zeros()
-        if not (largest := matrix.data.max(initial=0)) < 1e145:
+        if not (largest := matrix.data.max(initial=0)) < MOST_SQUARABLE:
             raise ValueError("X contains infinity, or affinities so large that they overflow. Scale or drop them.")
         is_even = np.abs((matrix - matrix.T).data).max(initial=0) <= _SLACK * largest
     else:
@@ -60,7 +60,7 @@ def of_matrix(X: Any) -> HostArray | Sparse:
         if given.shape[0] != given.shape[1]:
             raise ValueError(f"A precomputed X must be a square matrix, but has shape {tuple(given.shape)}.")
         _require_matrices(given.shape[0])
-        matrix = HOST.put(as_numbers(given, "X"), "float64")
+        matrix = host_numbers(given, "X")
         is_even = is_symmetric(Block(matrix), _SLACK * _checked_size(matrix, "X"))
     if not is_even:
         warn("The affinities are not symmetric, so they are averaged with their transpose.")
@@ -115,7 +115,7 @@ def _require_matrices(count: int) -> None:
 
 def _checked_size(matrix: HostArray, title: str) -> float:
     least, largest = float(matrix.min()), float(matrix.max())
-    if not -1e145 < least <= largest < 1e145:
+    if not -MOST_SQUARABLE < least <= largest < MOST_SQUARABLE:
         check_finite(matrix, title)
         raise ValueError(f"{title} has values so large that they overflow. Divide the data by a constant.")
     if least < -_SLACK * largest:

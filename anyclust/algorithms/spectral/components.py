@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from anyclust.algorithms.graphs import Sparse
-from anyclust.algorithms.ordering import renumbered
-from anyclust.algorithms.spanning import spanning_tree
+from anyclust.algorithms.distances.graphs import Sparse
+from anyclust.algorithms.distances.ordering import renumbered
+from anyclust.algorithms.distances.spanning import spanning_tree
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
 from anyclust.core.pairs import Metric

@@ -18,7 +18,7 @@ from scipy.linalg import blas
 from scipy.sparse.csgraph import breadth_first_order, dijkstra
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
-from anyclust.algorithms.graphs import Sparse
+from anyclust.algorithms.distances.graphs import Sparse
 from anyclust.core.arrays import HOST, HostArray
 from anyclust.core.memory import require_memory
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from anyclust.algorithms.graphs import Sparse
+from anyclust.algorithms.distances.graphs import Sparse
 from anyclust.algorithms.spectral.eigen import Solver
 from anyclust.core.arrays import HostArray
 

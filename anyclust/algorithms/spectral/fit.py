@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from anyclust.algorithms.distances import open_points
-from anyclust.algorithms.graphs import Sparse
-from anyclust.algorithms.ordering import first_equals, in_standard_order, members_of, renumbered, restored
+from anyclust.algorithms.distances.graphs import Sparse
+from anyclust.algorithms.distances.ordering import first_equals, in_standard_order, members_of, renumbered, restored
+from anyclust.algorithms.distances.points import open_points
 from anyclust.algorithms.spectral import affinities
 from anyclust.algorithms.spectral.components import components_of, gathered
 from anyclust.algorithms.spectral.embedding import embed

@@ -9,8 +9,8 @@ from anyclust.algorithms.svm.options import KernelOptions
 from anyclust.core.arrays import Array, HostArray, result_dtype, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
-from anyclust.core.frame import central_point
 from anyclust.core.rounding import FLOAT32_ROUNDOFF
+from anyclust.core.screening import central_point
 from anyclust.core.similarity import FORMS, LINEAR, RBF, Similarity, centred
 from anyclust.core.tiling import tiles
 from anyclust.rows import ResidentRows

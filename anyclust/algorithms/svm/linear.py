@@ -9,6 +9,7 @@ import numpy as np
 
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
+from anyclust.algorithms.sampling import draw_indices
 from anyclust.algorithms.svm.classes import class_weights, require_two_classes
 from anyclust.algorithms.svm.dual import Dual, Plane
 from anyclust.algorithms.svm.framing import some_rows
@@ -120,7 +121,7 @@ def _sample(rows: Rows) -> tuple[Block, bool]:
     size = min(rows.n // _SAMPLE_SHARE, _SAMPLE_CELLS // rows.d)
     if size < max(500, 4 * rows.d):
         return rows.take(np.arange(0, rows.n, -(-rows.n // min(_MIDDLE_ROWS, _SAMPLE_CELLS // rows.d + 1)))), False
-    return rows.take(np.sort(np.random.default_rng(0).choice(rows.n, size, replace=False))), True
+    return rows.take(draw_indices(rows.n, size, np.random.default_rng(0))), True
 
 
 def _middle(sample: Block) -> HostArray:

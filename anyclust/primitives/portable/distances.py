@@ -6,9 +6,9 @@ import array_api_extra as xpx
 
 from anyclust.core.arrays import Array, space_of, squared_lengths
 from anyclust.core.block import Block
-from anyclust.core.frame import central_point
 from anyclust.core.pairs import CHEBYSHEV, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.core.rounding import FLOAT64_ROUNDOFF, screen_error
+from anyclust.core.screening import central_point
 from anyclust.core.tiling import tile_rows, tiles
 
 _RELATIVE_ERROR = 1e-10

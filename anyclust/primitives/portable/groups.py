@@ -2,7 +2,7 @@
 
 from anyclust.core.arrays import Array, squared_lengths
 from anyclust.core.block import Block
-from anyclust.core.contract.groups import GroupSums
+from anyclust.core.statistics import GroupSums
 from anyclust.core.tiling import tiles
 from anyclust.primitives.portable.sums import sum_by_label
 

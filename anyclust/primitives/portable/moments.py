@@ -7,8 +7,8 @@ import numpy as np
 from anyclust.core.arrays import HOST, Array, Space
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
-from anyclust.core.frame import is_centred_in_float32
 from anyclust.core.moments import split_origin
+from anyclust.core.screening import is_centred_in_float32
 from anyclust.core.tiling import tiles
 
 

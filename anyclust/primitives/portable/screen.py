@@ -5,8 +5,8 @@ import math
 from anyclust.core.arrays import Array, squared_lengths
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
-from anyclust.core.frame import choose_frame, is_centred_in_float32
 from anyclust.core.rounding import LARGEST_SQUARE, UNDERFLOW, screen_error
+from anyclust.core.screening import choose_frame, is_centred_in_float32
 
 
 class Screen:

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from anyclust.algorithms import tables
+from anyclust.algorithms.distances import tables
 from anyclust.algorithms.faults import bad_cell
 from anyclust.algorithms.geometry import at_unit_length
 from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice
-from anyclust.core.inputs import home_of
+from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, home_of
 from anyclust.core.pairs import CHEBYSHEV, GOWER, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.frames.numbers import frame_as_array
 from anyclust.primitives.pairs import pairwise
@@ -38,9 +38,8 @@ _PARAMETERS = {"minkowski": "p", "gower": "categorical"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 # Left to itself, SciPy would estimate these parameters afresh from each tile.
 _REQUIRED = {"seuclidean": ["V"], "mahalanobis": ["V", "VI"]}
-_OF_FLAGS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_FOREIGN = ("minkowski", "braycurtis", "canberra", "jensenshannon", *_OF_FLAGS, *_REQUIRED)  # SciPy measures these
-_LARGEST, _SMALLEST = 1e145, 1e-145
+OF_FLAGS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_FOREIGN = ("minkowski", "braycurtis", "canberra", "jensenshannon", *OF_FLAGS, *_REQUIRED)  # SciPy measures these
 
 Recipe = dict[str, Any]
 
@@ -141,12 +140,12 @@ def _checked_size(block: Block, name: str, title: str) -> float:
     if values.dtype == space.xp.bool:
         return 1.0
     low, high = space.read(space.xp.min(values), space.xp.max(values))
-    if not (largest := max(-low, high)) < _LARGEST:
+    if not (largest := max(-low, high)) < MOST_SQUARABLE:
         raise bad_cell(ResidentRows(block), title) or ValueError(
             f"{title} holds a value of size {largest:.3g}, so distances could overflow. Divide it by a constant, "
             "or drop the rows whose huge values stand for 'missing'."
         )
-    if 0 < largest < _SMALLEST and name in ("euclidean", "sqeuclidean"):
+    if 0 < largest < LEAST_SQUARABLE and name in ("euclidean", "sqeuclidean"):
         raise ValueError(f"Squared distances underflow: the values of {title} are too small. Multiply by a constant.")
     return largest
 
@@ -204,9 +203,9 @@ def _foreign(metric: object, params: dict[str, Any], rows: Array, points: Array)
     from scipy.spatial.distance import cdist
 
     distances = cdist(
-        *(to_host(side) != 0 if metric in _OF_FLAGS else to_host(side) for side in (rows, points)), metric, **params
+        *(to_host(side) != 0 if metric in OF_FLAGS else to_host(side) for side in (rows, points)), metric, **params
     )
-    if not -tables.SLACK * max(distances.max(), 1) <= distances.min() <= distances.max() < _LARGEST:
+    if not -tables.SLACK * max(distances.max(), 1) <= distances.min() <= distances.max() < MOST_SQUARABLE:
         raise ValueError(
             f"metric={metric!r} gives a distance that is negative, not finite or so large that it overflows."
         )

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 
-from anyclust.algorithms.distances import Points
+from anyclust.algorithms.distances.points import Points
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from anyclust.algorithms.tables import check_distances
+from anyclust.algorithms.distances.tables import check_distances
 from anyclust.core.arrays import HOST, Array, HostArray, Space, result_dtype, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import activated
 from anyclust.core.inputs import as_matrix, as_numbers, as_weights, home_of, non_finite_error
-from anyclust.host.ordering import list_cheapest
+from anyclust.host.graphs import list_cheapest
 
 Sparse: TypeAlias = Any
 

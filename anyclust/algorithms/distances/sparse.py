@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from anyclust.algorithms.distances import Points, metric_name, open_points
+from anyclust.algorithms.distances.points import Points, metric_name, open_points
+from anyclust.algorithms.distances.tables import ROOTED_SLACK
 from anyclust.algorithms.geometry import at_unit_length
-from anyclust.algorithms.tables import ROOTED_SLACK
 from anyclust.core.arrays import HOST, Array, HostArray, result_dtype, space_of, to_host
-from anyclust.core.inputs import as_matrix, non_finite_error
+from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, as_matrix, non_finite_error
 from anyclust.core.memory import require_memory
 from anyclust.core.pairs import Metric
 from anyclust.core.sparse import LEAST_SHARE, SparseBlock, is_sparse, with_sparse_as_block
@@ -87,7 +87,7 @@ class _Squares:
         self._others = self._rows if others is rows else others.scaled()
         self._own, self._theirs = (part.multiply(part).sum(axis=1) for part in (self._rows, self._others))
         largest = max(np.abs(part.data).max(initial=0) for part in (self._rows, self._others))
-        if largest >= 1e145 or 0 < largest < 1e-145:
+        if largest >= MOST_SQUARABLE or 0 < largest < LEAST_SQUARABLE:
             raise ValueError("Squared distances overflow or underflow. Multiply the data by a constant.")
         self._step = tile_rows(rows, 2 * (rows.nbytes // rows.n + others.nbytes // others.n))
         self._asked: tuple[Array, Any] = None, None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from anyclust.algorithms.distances import Points, open_points
-from anyclust.algorithms.graphs import Graph, is_partial, read_graph
+from anyclust.algorithms.distances.graphs import Graph, is_partial, read_graph
+from anyclust.algorithms.distances.points import Points, open_points
 from anyclust.core.arrays import HOST
 from anyclust.core.devices import choose_space
 

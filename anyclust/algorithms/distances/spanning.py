@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.neighbours import search
+from anyclust.algorithms.distances.neighbours import search
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric
