@@ -33,6 +33,9 @@ class Space:
     def has_float64(self) -> bool:
         if self is HOST or self.is_cuda:
             return True
+        # PyTorch would answer by making an array of each type.
+        if getattr(self.device, "type", None) in ("cpu", "cuda"):
+            return True
         # Asked each time, since JAX's answer follows a setting.
         return "float64" in self.xp.__array_namespace_info__().dtypes(device=self.device, kind="real floating")
 

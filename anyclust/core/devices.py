@@ -131,6 +131,8 @@ class CopyLane:
 def native_view(array: Array) -> Array:
     """See a PyTorch or JAX array as a NumPy or CuPy array, with no copy, where its device allows."""
     if library_of(array) == "torch":
+        if array.is_cpu and "bfloat16" not in str(array.dtype):
+            return array.numpy(force=True)
         array = array.detach().resolve_neg()
     elif library_of(array) != "jax":
         return array

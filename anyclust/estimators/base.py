@@ -6,6 +6,7 @@ from dataclasses import fields
 from typing import Any, TypeVar, cast
 from weakref import WeakSet
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -15,7 +16,7 @@ from anyclust.core.devices import DeviceUnavailableError, choose_space, native_v
 from anyclust.core.inputs import as_matrix, check_shape, home_of
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.core.stored import is_dask
-from anyclust.frames.numbers import frame_as_array
+from anyclust.frames.numbers import frame_as_array, in_row_order, is_frame
 from anyclust.rows import Rows, open_rows
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ class Estimator(BaseEstimator):
     device: str | None
     _keeps_missing = False  # whether a frame's missing cells become NaN, and not an error
     _takes_sparse = False
+    _makes_many_passes = False
 
     def _options(self, kind: type[T]) -> T:
         """Return the parameters that a dataclass of options has fields for, checked by it."""
@@ -38,37 +40,54 @@ class Estimator(BaseEstimator):
         return open_rows(with_sparse_as_block(self._checked_array(X)), sample_weight, self._device_for_use())
 
     def _as_array(self, X: Any) -> Array:
-        """Return `X` as an array in the library that results go to."""
+        """Return `X` as a matrix: on the host, or in the array library that it came in."""
         if self._takes_sparse and is_sparse(X):
             check_shape(X.shape, "X")
             return X
         array = frame_as_array(X, keeps_missing=self._keeps_missing)
-        return as_matrix(array) if home_of(array) is HOST else array
+        if home_of(array) is HOST:
+            return as_matrix(array)
+        check_shape(tuple(array.shape), "X")
+        return array
 
     @contextmanager
     def _fitting(self, X: Any, *, resumes: bool = False) -> Iterator[Array]:
-        """Yield `X` as an array. Its columns are noted only if the fit succeeds, so a failed one changes nothing."""
+        """Yield `X` as an array. A fit that `resumes` must have the columns of the last."""
+        array = self._checked_array(X) if resumes else self._as_array(X)
+        ordered = in_row_order(array, is_frame(X)) if self._makes_many_passes else array
         if resumes:
-            yield self._checked_array(X)
+            yield ordered
             return
-        array, noted = self._as_array(X), BaseEstimator()
-        if array is not X:
+        with self._noting_columns(X) as noted:
+            noted.n_features_in_ = array.shape[1]
+            yield ordered
+
+    @contextmanager
+    def _noting_columns(self, X: Any) -> Iterator[BaseEstimator]:
+        """Note the columns of `X` if the fit inside succeeds, so that a failed one changes nothing.
+
+        Their number may be set on what this yields, where `X` does not show it.
+        """
+        noted = BaseEstimator()
+        if hasattr(X, "shape") and hasattr(X, "columns"):
             validate_data(noted, _with_columns_of(X), skip_check_array=True)
-        yield array
+        yield noted
+        if not hasattr(noted, "n_features_in_"):
+            noted.n_features_in_ = np.shape(X)[1]
         self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(noted), n_features_in_=array.shape[1])
+        self.__dict__.update(vars(noted))
 
     def _checked_array(self, X: Any) -> Array:
         """Return `X` as an array, if it has the columns that the fit saw."""
         array = self._as_array(X)
-        names = [] if array is X else list(getattr(X, "columns", [None]))
-        is_alike = names == list(getattr(self, "feature_names_in_", []))
-        # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
-        if not is_alike or tuple(array.shape[1:]) != (getattr(self, "n_features_in_", None),):
-            if not is_sparse(array):
-                as_matrix(array)
-            validate_data(self, _with_columns_of(X), reset=False, skip_check_array=True)
+        self._check_columns(X, array.shape[1])
         return array
+
+    def _check_columns(self, X: Any, width: int) -> None:
+        # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
+        is_alike = _as_list(getattr(X, "columns", [])) == _as_list(getattr(self, "feature_names_in_", []))
+        if not is_alike or width != getattr(self, "n_features_in_", None):
+            validate_data(self, _with_columns_of(X), reset=False, skip_check_array=True)
 
     def _device_for_use(self) -> str | None:
         """Return `device`, or the CPU if a fitted model has come to a machine without that device."""
@@ -93,6 +112,10 @@ class Estimator(BaseEstimator):
         """
         state = {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
         return {name: value if home_of(value) is HOST else to_host(native_view(value)) for name, value in state.items()}
+
+
+def _as_list(names: Any) -> list[Any]:
+    return list(names.tolist() if hasattr(names, "tolist") else names)
 
 
 def _with_columns_of(X: Any) -> Any:

@@ -18,7 +18,7 @@ from anyclust.rows import Rows
 class CentreEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     metric: str
     cluster_centers_: Array
-    _takes_sparse = True
+    _takes_sparse = _makes_many_passes = True
 
     def fit_transform(self, X: Any, y: object = None, sample_weight: Any = None) -> Array:
         """Fit, and return ``transform(X)``."""

@@ -6,8 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import validate_data
+from sklearn.base import ClusterMixin
 
 from anyclust.algorithms.distances.graphs import Graph, is_partial, read_graph
 from anyclust.algorithms.distances.points import Points
@@ -32,12 +31,10 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
 
     @contextmanager
     def _fitting_source(self, X: Any, sample_weight: Any = None) -> Iterator[Points | Graph]:
-        name, params, noted = type(self).__name__, self._metric_params(), BaseEstimator()
-        with open_source(X, self.metric, name, params, sample_weight, self.device) as source:
-            validate_data(noted, X, skip_check_array=True)
+        name, params = type(self).__name__, self._metric_params()
+        with open_source(X, self.metric, name, params, sample_weight, self.device) as source, self._noting_columns(X):
             yield source
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(noted), _recipe={} if isinstance(source, Graph) else source.recipe)
+        self._recipe = {} if isinstance(source, Graph) else source.recipe
 
     @contextmanager
     def _later_source(self, X: Any) -> Iterator[Points | Graph]:
@@ -46,7 +43,7 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
             with self._later_points(X) as points:
                 yield points
         else:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_columns(X, np.shape(X)[-1])
             yield read_graph(X, is_square=False)
 
     def __sklearn_tags__(self) -> Any:

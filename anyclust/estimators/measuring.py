@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+import numpy as np
 
 from anyclust.algorithms.distances.points import Points, Recipe, open_points
 from anyclust.estimators.base import Estimator
@@ -22,15 +21,13 @@ class MeasuringEstimator(Estimator):
 
     @contextmanager
     def _fitting_points(self, X: Any, sample_weight: Any = None) -> Iterator[Points]:
-        """Yield the rows of `X`. Its columns are noted only if the fit succeeds."""
-        name, params, noted = type(self).__name__, self._metric_params(), BaseEstimator()
-        with open_points(
-            X, self.metric, name, sample_weight=sample_weight, device=self.device, params=params
-        ) as points:
-            validate_data(noted, X, skip_check_array=True)
+        name, params = type(self).__name__, self._metric_params()
+        with (
+            open_points(X, self.metric, name, sample_weight=sample_weight, device=self.device, params=params) as points,
+            self._noting_columns(X),
+        ):
             yield points
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(noted), _recipe=points.recipe)
+        self._recipe = points.recipe
 
     @contextmanager
     def _later_points(self, X: Any) -> Iterator[Points]:
@@ -38,10 +35,10 @@ class MeasuringEstimator(Estimator):
         self._require_fit("_recipe")
         name, params, device = type(self).__name__, self._metric_params(), self._device_for_use()
         if len(getattr(X, "shape", ())) == 2:  # Names are checked before values, which could be in the wrong columns.
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_columns(X, X.shape[1])
         with open_points(X, self.metric, name, device=device, params=params, recipe=self._recipe) as points:
             if not hasattr(X, "shape"):
-                validate_data(self, X, reset=False, skip_check_array=True)
+                self._check_columns(X, np.shape(X)[1])
             yield points
 
     def __sklearn_tags__(self) -> Any:

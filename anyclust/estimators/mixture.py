@@ -86,6 +86,8 @@ class GaussianMixture(DensityMixin, Estimator):
     [1.0, 9.0]
     """
 
+    _makes_many_passes = True
+
     def __init__(
         self,
         n_components: int | str = MixtureOptions.n_components,

@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from anyclust.algorithms.assignment import all_distances, inertia_of, label_rows
 from anyclust.algorithms.geometry import Euclidean
@@ -28,12 +27,9 @@ class _Costs(Euclidean):
 
 class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     def _fit(self, X: Any, sample_weight: Any, options: PrototypeOptions) -> Self:
-        noted = BaseEstimator()
-        if hasattr(X, "shape") and hasattr(X, "columns"):
-            validate_data(noted, X, skip_check_array=True)
-        result = fit_prototypes(X, sample_weight, self.device, options, ConvergenceWarning)
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(noted), n_features_in_=result.points.shape[1])
+        with self._noting_columns(X) as noted:
+            result = fit_prototypes(X, sample_weight, self.device, options, ConvergenceWarning)
+            noted.n_features_in_ = result.points.shape[1]
         self._schema, self._points, self._n_features_out = result.schema, result.points, len(result.points)
         self._factors, self._gamma = result.blend.factors, result.blend.gamma
         self.labels_, self.cost_history_ = result.labels, result.history
@@ -70,7 +66,7 @@ class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     def _rows_and_points(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
         self._require_fit("_points")
         if len(getattr(X, "shape", ())) == 2:
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_columns(X, X.shape[1])
         blend = replace(plain_blend(self._schema), factors=np.asarray(self._factors), gamma=self._gamma)
         with open_for_use(X, sample_weight, self._device_for_use(), self._schema, blend) as rows:
             yield rows, rows.space.put(self._points)

@@ -63,6 +63,8 @@ class VectorQuantizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimat
     (1.0, 8.0)
     """
 
+    _makes_many_passes = True
+
     def __init__(
         self,
         n_clusters: int = QuantizerOptions.n_clusters,

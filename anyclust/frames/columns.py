@@ -12,6 +12,9 @@ from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_hos
 from anyclust.core.counts import number_on_host
 from anyclust.core.inputs import as_matrix, as_numbers, check_shape, home_of
 from anyclust.frames.cells import NULL_TYPES, as_times, kind_of_time
+from anyclust.frames.numbers import is_frame
+
+_PLAIN = {"Boolean", "Float32", "Float64", *(f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64))}
 
 
 class Factors(NamedTuple):
@@ -123,6 +126,8 @@ class _FrameColumn(Column):
         return Column(values.to_numpy(), self.title).numbers()
 
     def factors(self) -> Factors:
+        if self.dtype in _PLAIN and not self.values.null_count():  # A query costs far more to start.
+            return Column(self.values.to_numpy(), self.title).factors()
         found = self.values.drop_nulls().unique().to_list()
         if not found:
             return Factors([], np.full(len(self.values), -1))
@@ -142,9 +147,7 @@ class Table(NamedTuple):
 
 def open_table(X: Any, name: str) -> Table:
     """Split a frame, an array or a list of rows into its columns."""
-    if nw.dependencies.is_polars_lazyframe(X):
-        raise TypeError(f"{name} is a Polars LazyFrame. Load it into memory with .collect().")
-    if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
+    if not is_frame(X, name):
         array = _as_cells(X, name)
         return Table([Column(array[:, j], f"Column {j} of {name}") for j in range(array.shape[1])], None, "array")
     check_shape(X.shape, name)

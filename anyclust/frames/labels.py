@@ -96,9 +96,8 @@ def _read_series(series: Any, name: str) -> Array | Encoded:
         series = series.to_series() if is_polars else series.iloc[:, 0]
     if isinstance(series.dtype, np.dtype):
         return read_labels(series.to_numpy(), name)
-    gaps = np.asarray(series.is_null() if is_polars else series.isna())
-    if gaps.any():
-        raise _missing_error(name, gaps)
+    if series.null_count() if is_polars else series.hasnans:
+        raise _missing_error(name, np.asarray(series.is_null() if is_polars else series.isna()))
     if not len(series) or not str(series.dtype).lower().startswith(("str", "large_str", "categor", "enum")):
         return read_labels(series.to_numpy(), name)
     if is_polars:

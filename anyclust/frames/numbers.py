@@ -8,17 +8,32 @@ import numpy as np
 from anyclust.core.arrays import HostArray, library_of, result_dtype
 from anyclust.core.inputs import as_numbers, check_finite
 
+_MOST_STREAMS = 16  # columns that a processor reads side by side at full speed
+_TILE_BYTES = 4 << 20
+
+
+def is_frame(X: Any, name: str = "X") -> bool:
+    """Whether `X` is a data frame in memory. Asking narwhals takes as long as a small prediction."""
+    library = library_of(X)
+    if library in ("numpy", "torch", "cupy", "scipy"):
+        return False
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError(f"{name} is a Polars LazyFrame. Load it into memory with .collect().")
+    return (library in ("pandas", "polars") and hasattr(X, "columns")) or nw.dependencies.is_into_dataframe(X)
+
+
+def in_row_order(array: Any, is_from_frame: bool) -> Any:
+    """Wide rows that are stored by column slow every pass severalfold. A caller's own array is copied only if small."""
+    is_slow = type(array) is np.ndarray and array.flags.f_contiguous and array.shape[1] > _MOST_STREAMS
+    return np.ascontiguousarray(array) if is_slow and (is_from_frame or array.nbytes <= _TILE_BYTES) else array
+
 
 def frame_as_array(X: Any, *, keeps_missing: bool = False) -> Any:
     """Convert a data frame, at most once, to an array of numbers. Anything else is returned as it is.
 
     A missing cell is an error, or NaN if the method `keeps_missing` ones.
     """
-    if isinstance(X, np.ndarray) or library_of(X) in ("torch", "cupy"):
-        return X
-    if nw.dependencies.is_polars_lazyframe(X):
-        raise TypeError("X is a Polars LazyFrame. Load it into memory with .collect().")
-    if not nw.dependencies.is_into_dataframe(X):
+    if not is_frame(X):
         return X
     kinds = set(getattr(X, "dtypes", ()))
     # Going column by column is slow, so a frame that is all plain numbers is left to its own library.

@@ -14,7 +14,7 @@ from anyclust import primitives
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily
-from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.arrays import Array, HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 
 _ITERATIONS_PER_MAX_ITER = 2  # for all trials; the last run may take `max_iter` more
@@ -25,6 +25,7 @@ _FINAL_GAIN = 1e-4  # of the whole inertia
 _HORIZON = 20  # a trial is given up if this many more iterations at its present rate would not make it win
 _FEW_ROWS = 10_000
 _PARTNERS = 8
+_APART = 8  # Equal parts of a line reach 6, and those of any wider shape less.
 
 
 class Search(NamedTuple):
@@ -66,10 +67,21 @@ class Refiner:
 
     def resume(self, search: Search, stopping: Stopping) -> Clustering:
         self._rng.bit_generator.state, self._iterations_left = search.draws, search.iterations_left
-        while search.misses_left and self._iterations_left > 1 and search.best.squares > 0:
+        while search.misses_left and self._iterations_left > 1 and self._may_gain(search.best):
             self.search = search
             search = self._after(search, self._trial(search.best, search.extra))
         return self._finished(search, stopping) if search.must_finish and not self._is_stopped else search.best
+
+    def _may_gain(self, state: Clustering) -> bool:
+        """Splitting a cluster gains at most its scatter, which is no use if every merge costs several times that."""
+        if state.squares <= 0:
+            return False
+        means, weights = to_host(self._lloyd.means(state)), to_host(state.sums.weights)
+        enough = _APART * float(to_host(state.sums.scatter).max())
+        # One cheap merge settles it, and the lightest cluster's mostly is.
+        lightest = weights.argmin()
+        costs = squared_lengths(means - means[lightest]) / (1 / weights + 1 / weights[lightest])
+        return np.count_nonzero(costs < enough) > 1 or _merge_costs(means, weights)[2].min() < enough
 
     def _after(self, search: Search, trial: Clustering) -> Search:
         best, gain = search.best, 1 - trial.squares / search.best.squares
@@ -129,13 +141,19 @@ class Refiner:
         return self._is_stopped
 
 
+def _merge_costs(means: HostArray, weights: HostArray) -> tuple[HostArray, HostArray, HostArray]:
+    """Return each cluster's nearest few, their shares of each union's weight, and the inertia that it adds."""
+    partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
+    shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
+    costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
+    return partners, shares, costs
+
+
 def merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
     """Merge the clusters whose union adds least inertia, until `count` are left. It overwrites `means`."""
     weights = weights.copy()
     while (surplus := len(means) - count) > 0:
-        partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
-        shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
-        costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
+        partners, shares, costs = _merge_costs(means, weights)
         cheapest = costs.argmin(axis=1)
         is_free, is_kept = np.ones((2, len(means)), bool)
         # Only the cheapest few at once, since a merge changes the costs around it.

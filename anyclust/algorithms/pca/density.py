@@ -42,13 +42,18 @@ class Density(NamedTuple):
     def log_densities(self, block: Block) -> Array:
         wide, (count, d) = block.space.wide, self.components.shape
         spread = np.log(self.variances).sum() + (d - count) * math.log(self.noise) + 2 * np.log(self.scales).sum()
-        mean, scales, components, deviations = map(wide.put, (*self[:3], np.sqrt(self.variances)))
+        deviations = np.sqrt(self.variances)[:, None]
+        parts = self.mean, (self.components / self.scales / deviations).T, self.components * self.scales * deviations
+        mean, whiten, restore, precisions = map(wide.put, (*parts, self.scales**-2 / self.noise))
         squares = wide.full(block.n, 0.0)
-        for rows, tile in tiles(block, 8 * d):
-            gaps = (tile.exact() - mean) / scales
-            along = gaps @ components.T
-            rest = squared_lengths(gaps - along @ components) / self.noise if count < d else 0.0
-            squares[rows] = squared_lengths(along / deviations) + rest
+        for rows, tile in tiles(block, 8 * min(8 * d, max(d, 2048))):
+            gaps = tile.exact() - mean
+            along = gaps @ whiten
+            squares[rows] = squared_lengths(along)
+            if count < d:
+                gaps -= along @ restore
+                gaps *= gaps
+                squares[rows] += gaps @ precisions
         if not to_host(wide.xp.max(squares) < math.inf):
             raise explain_non_finite(ResidentRows(block))
         return -0.5 * (squares + float(spread + d * math.log(2 * math.pi)))

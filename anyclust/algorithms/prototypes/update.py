@@ -62,6 +62,9 @@ def _modes(tally: Tally, starts: HostArray, previous: HostArray) -> HostArray:
 
 
 class PrototypeRefiner(Refiner):
+    def _may_gain(self, state: Clustering) -> bool:
+        return state.squares > 0
+
     def _shrunk(self, grown: Clustering, best: Clustering) -> Array:
         """Remove the centres whose rows lose least by going elsewhere. Modes have no cheap cost of merging."""
         lloyd, state = cast(PrototypeLloyd, self._lloyd), grown

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from anyclust_cpu.buffers import CACHE_LINE
 from anyclust_cpu.jobs.source import Source
-from anyclust_cpu.kernels.language import address, compiled, local, pointer_to
+from anyclust_cpu.kernels.language import address, compiled, local, pointer_to, prefetch
 from anyclust_cpu.kernels.tiles import height_of, load_across, spread_run
 from anyclust_cpu.kernels.vectors import (
     Vector,
@@ -44,6 +45,9 @@ def convert_row(source: Source, row: int, buffer: Pointer) -> None:
     out, start = pointer_to(source.real, buffer), source.values + row * source.row_step
     scale = source.scales[row] if source.scaled else 1.0
     is_packed = source.column_step == source.item_size
+    if source.row_step == source.item_size:  # A stream for each column is more than the processor follows.
+        for column in range(row & 7, source.width, 8):
+            prefetch(start + column * source.column_step + 4 * CACHE_LINE)
     for column in range(0, source.width, 8):
         place, left = pointer_to(source.stored, start + column * source.column_step), source.width - column
         if left < 8:
