@@ -73,20 +73,20 @@ class Estimator(BaseEstimator):
             validate_data(noted, _with_columns_of(X), skip_check_array=True)
         yield noted
         if not hasattr(noted, "n_features_in_"):
-            noted.n_features_in_ = np.shape(X)[1]
+            noted.n_features_in_ = _width_of(X)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(noted))
 
     def _checked_array(self, X: Any) -> Array:
         """Return `X` as an array, if it has the columns that the fit saw."""
         array = self._as_array(X)
-        self._check_columns(X, array.shape[1])
+        self._check_columns(X, array)
         return array
 
-    def _check_columns(self, X: Any, width: int) -> None:
+    def _check_columns(self, X: Any, array: Array = None) -> None:
         # scikit-learn's check takes as long as a small prediction, so it runs only if it could object.
         is_alike = _as_list(getattr(X, "columns", [])) == _as_list(getattr(self, "feature_names_in_", []))
-        if not is_alike or width != getattr(self, "n_features_in_", None):
+        if not is_alike or _width_of(X if array is None else array) != getattr(self, "n_features_in_", None):
             validate_data(self, _with_columns_of(X), reset=False, skip_check_array=True)
 
     def _device_for_use(self) -> str | None:
@@ -112,6 +112,10 @@ class Estimator(BaseEstimator):
         """
         state = {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
         return {name: value if home_of(value) is HOST else to_host(native_view(value)) for name, value in state.items()}
+
+
+def _width_of(X: Any) -> int:
+    return int((X if hasattr(X, "shape") else np.asarray(X, object)).shape[-1])
 
 
 def _as_list(names: Any) -> list[Any]:

@@ -43,7 +43,7 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
             with self._later_points(X) as points:
                 yield points
         else:
-            self._check_columns(X, np.shape(X)[-1])
+            self._check_columns(X)
             yield read_graph(X, is_square=False)
 
     def __sklearn_tags__(self) -> Any:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from anyclust.algorithms.distances.points import Points, Recipe, open_points
 from anyclust.estimators.base import Estimator
 
@@ -35,10 +33,10 @@ class MeasuringEstimator(Estimator):
         self._require_fit("_recipe")
         name, params, device = type(self).__name__, self._metric_params(), self._device_for_use()
         if len(getattr(X, "shape", ())) == 2:  # Names are checked before values, which could be in the wrong columns.
-            self._check_columns(X, X.shape[1])
+            self._check_columns(X)
         with open_points(X, self.metric, name, device=device, params=params, recipe=self._recipe) as points:
             if not hasattr(X, "shape"):
-                self._check_columns(X, np.shape(X)[1])
+                self._check_columns(X)
             yield points
 
     def __sklearn_tags__(self) -> Any:

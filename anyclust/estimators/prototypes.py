@@ -66,7 +66,7 @@ class PrototypeEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     def _rows_and_points(self, X: Any, sample_weight: Any = None) -> Iterator[tuple[Rows, Array]]:
         self._require_fit("_points")
         if len(getattr(X, "shape", ())) == 2:
-            self._check_columns(X, X.shape[1])
+            self._check_columns(X)
         blend = replace(plain_blend(self._schema), factors=np.asarray(self._factors), gamma=self._gamma)
         with open_for_use(X, sample_weight, self._device_for_use(), self._schema, blend) as rows:
             yield rows, rows.space.put(self._points)

@@ -96,7 +96,7 @@ def _read_series(series: Any, name: str) -> Array | Encoded:
         series = series.to_series() if is_polars else series.iloc[:, 0]
     if isinstance(series.dtype, np.dtype):
         return read_labels(series.to_numpy(), name)
-    if series.null_count() if is_polars else series.hasnans:
+    if series.null_count() if is_polars else np.asarray(series.isna()).any():
         raise _missing_error(name, np.asarray(series.is_null() if is_polars else series.isna()))
     if not len(series) or not str(series.dtype).lower().startswith(("str", "large_str", "categor", "enum")):
         return read_labels(series.to_numpy(), name)

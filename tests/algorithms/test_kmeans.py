@@ -107,6 +107,19 @@ def test_restarts_keep_the_best():
     assert result.inertia == pytest.approx(min(ends.values()))
 
 
+@pytest.mark.parametrize(("spread", "is_tried"), [(0.01, False), (0.5, True)])
+def test_refinement_is_skipped_only_where_groups_lie_far_apart(spread, is_tried):
+    X, phases = blobs(300, 8, 4, spread=spread)[0], set()
+    kmeans(X, 4, random_state=0, callback=lambda progress: phases.add(progress.phase))
+    assert ("refine" in phases) == is_tried
+
+
+def test_equal_parts_of_a_line_are_still_refined():
+    X, phases = np.arange(900.0)[:, None], set()
+    kmeans(X, 3, init=[[150], [450], [750]], refine=True, callback=lambda progress: phases.add(progress.phase))
+    assert "refine" in phases
+
+
 def test_refinement_finds_every_group_where_one_start_does_not():
     X, groups = blobs(6000, 2, 60, spread=0.13)
     best = kmeans(X, 60, init=np.stack([X[groups == j].mean(axis=0) for j in range(60)])).inertia

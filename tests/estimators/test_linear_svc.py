@@ -210,3 +210,16 @@ def test_bad_input_names_its_cause_and_loses_nothing(settings, data, message):
     with pytest.raises(ValueError, match=message):
         model.set_params(**settings).fit(data, Y)
     assert model.score(X, Y) > 0.7
+
+
+@pytest.mark.parametrize("kind", KINDS[:2])
+@pytest.mark.parametrize(("offset", "is_ascended"), [(0, True), (3, False)])
+def test_wide_rows_are_ascended_where_that_is_quick(place, monkeypatch, kind, offset, is_ascended):
+    (data, y), newton, calls = classes(90, 400, 3, np.float32), linear._fit_planes, []
+    data += offset
+    monkeypatch.setattr(linear, "_fit_planes", lambda *given: calls.append(given) or newton(*given))
+    model = LinearSVC(**kind).fit(place.put(data), y)
+    model.coef_, model.intercept_ = place.get(model.coef_), place.get(model.intercept_)
+    least = objective(exact_peer(**kind).fit(data, y), data, y)
+    assert objective(model, data, y) == pytest.approx(least, rel=2e-4)
+    assert (not calls) == is_ascended

@@ -23,8 +23,8 @@ from anyclust.core.gaussians import DIAGONAL, FULL, NO_PRODUCTS, Gaussians
 from anyclust.primitives.dispatch import backend_name
 from anyclust.primitives.mixture import gaussian, log_densities
 
-# Between them these reach the narrow and the wide kernels, with one group of bounds and with many.
-SHAPES = [(3001, 2, 37), (2500, 11, 5), (3000, 17, 300), (2100, 41, 7), (700, 130, 9), (1900, 70, 150)]
+# Between them these reach the direct, the narrow and the wide kernels, with one group of bounds and with many.
+SHAPES = [(3001, 2, 37), (2500, 11, 5), (3000, 17, 300), (2100, 41, 7), (700, 130, 9), (1900, 70, 150), (90, 21, 6)]
 DTYPES = [np.float32, np.float64]
 
 
@@ -125,11 +125,11 @@ def test_a_row_with_no_finite_distance_shows_and_spoils_no_other(place, shape, b
 
 
 def test_a_huge_row_that_moves_on_leaves_the_small_ones_intact(place):
-    X = np.array([[0.1], [0.2], [1e9]], np.float32)
+    X = np.array([[0.1], [0.2]] * 3000 + [[1e9]], np.float32)
     block = Block(place.put(X))
     primitives.lloyd(block, place.space.wide.put(np.array([[0.0], [-5.0]])))
     sums = primitives.lloyd(block, place.space.wide.put(np.array([[0.0], [1e9]])))
-    assert_allclose(to_host(sums.scatter), [(X[:2].astype(float) ** 2).sum(), 0], rtol=1e-14)
+    assert_allclose(to_host(sums.scatter), [(X[:-1].astype(float) ** 2).sum(), 0], rtol=1e-12)
 
 
 def test_a_small_memory_setting_changes_no_label(place):

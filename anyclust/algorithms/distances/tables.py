@@ -120,5 +120,7 @@ def is_symmetric(block: Block, slack: float) -> bool:
 def look_up(matrix: Array, rows: Array, columns: Array) -> Array:
     """Return the cells of `matrix` for two columns of row numbers, as float64."""
     space = space_of(matrix)
-    lines, wanted = space.take(matrix, space.put(rows[:, 0], "int64")), space.put(columns[:, 0], "int64")
-    return space.xp.clip(space.put(space.xp.take(lines, wanted, axis=1), "float64"), 0.0, None)
+    lines = space.take(matrix, space.put(rows[:, 0], "int64"))
+    if not np.array_equal(to_host(columns[:, 0]), np.arange(matrix.shape[1])):
+        lines = space.xp.take(lines, space.put(columns[:, 0], "int64"), axis=1)
+    return space.xp.maximum(space.put(lines, "float64"), 0.0)

@@ -9,19 +9,17 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
+from anyclust.algorithms.kmeans.merging import shrunk
 from anyclust.algorithms.kmeans.options import KMeansOptions
-from anyclust.algorithms.kmeans.refine import merged
 from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily, first_point
-from anyclust.core.arrays import Array, HostArray, to_host
+from anyclust.core.arrays import Array
 from anyclust.core.inputs import check_magnitude
 
 _LEAST_SPARE = 8
-_FEW_PRODUCTS = 200_000
 # At the default `tol`, a run ends once moving the centres would gain under 0.2 % of one cluster's inertia.
 _GAIN_PER_TOL = 20
 
@@ -38,7 +36,7 @@ def kmeans_path(
     for _ in range(options.starts):
         state = _run(lloyd, _seeds(lloyd, replace(options, n_clusters=most), rng, X), options)
         for k in reversed(ks):
-            state = _run(lloyd, _shrunk(lloyd, state, k), options) if state.k > k else state
+            state = _run(lloyd, shrunk(lloyd, state, k), options) if state.k > k else state
             if k not in path or state.squares < path[k].squares:
                 path[k] = state
     for fewer, k in pairwise(ks):
@@ -73,19 +71,3 @@ def _run(lloyd: Lloyd, centres: Array, options: KMeansOptions) -> Clustering:
     if not is_settled(0, state):
         state = lloyd.run(state, Stopping(0.0), options.max_iter, is_settled)
     return lloyd.without_empty(state) if state.has_empty else state
-
-
-def _shrunk(lloyd: Lloyd, state: Clustering, count: int) -> Array:
-    means, weights = to_host(lloyd.means(state)), to_host(state.sums.weights)
-    is_small = state.k == count + 1 and state.k * means.size < _FEW_PRODUCTS
-    means = _merged_once(means, weights) if is_small else merged(means, weights, count)
-    return lloyd.geometry.centres(lloyd.rows.space.put(means), state.centres[:count, :])
-
-
-def _merged_once(means: HostArray, weights: HostArray) -> HostArray:
-    """For few centres, a table of all pairs takes a quarter of the time of a search for neighbours."""
-    costs = cdist(means, means, "sqeuclidean") / np.add.outer(1 / weights, 1 / weights)
-    np.fill_diagonal(costs, np.inf)
-    kept, gone = divmod(int(costs.argmin()), len(means))
-    means[kept] += (means[gone] - means[kept]) * (weights[gone] / (weights[kept] + weights[gone]))
-    return np.concatenate([means[:gone], means[gone + 1 :]])

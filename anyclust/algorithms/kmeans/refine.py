@@ -1,7 +1,6 @@
 """Leaving a local minimum: add centres where the error is high, then merge away the least useful.
 
-The idea is that of Fritzke's breathing k-means (2020). Here the new centres are chosen as greedy
-k-means++ would, and the cost of a merge is Ward's, which needs no pass over the rows.
+The idea is that of Fritzke's breathing k-means (2020). Here the new centres are chosen as greedy k-means++ would.
 """
 
 import math
@@ -10,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anyclust import primitives
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
+from anyclust.algorithms.kmeans.merging import has_merge_below, shrunk
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily
-from anyclust.core.arrays import Array, HostArray, squared_lengths, to_host
-from anyclust.core.block import Block
+from anyclust.core.arrays import Array, to_host
 
 _ITERATIONS_PER_MAX_ITER = 2  # for all trials; the last run may take `max_iter` more
 _GROWN_ITERATIONS, _TRIAL_ITERATIONS = 6, 30
@@ -24,7 +22,6 @@ _GROWN_GAIN, _TRIAL_GAIN, _WORTHWHILE_GAIN = 0.04, 0.02, 0.02
 _FINAL_GAIN = 1e-4  # of the whole inertia
 _HORIZON = 20  # a trial is given up if this many more iterations at its present rate would not make it win
 _FEW_ROWS = 10_000
-_PARTNERS = 8
 _APART = 8  # Equal parts of a line reach 6, and those of any wider shape less.
 
 
@@ -76,12 +73,8 @@ class Refiner:
         """Splitting a cluster gains at most its scatter, which is no use if every merge costs several times that."""
         if state.squares <= 0:
             return False
-        means, weights = to_host(self._lloyd.means(state)), to_host(state.sums.weights)
-        enough = _APART * float(to_host(state.sums.scatter).max())
-        # One cheap merge settles it, and the lightest cluster's mostly is.
-        lightest = weights.argmin()
-        costs = squared_lengths(means - means[lightest]) / (1 / weights + 1 / weights[lightest])
-        return np.count_nonzero(costs < enough) > 1 or _merge_costs(means, weights)[2].min() < enough
+        means, weights, scatter = map(to_host, (self._lloyd.means(state), state.sums.weights, state.sums.scatter))
+        return has_merge_below(means, weights, _APART * scatter.max())
 
     def _after(self, search: Search, trial: Clustering) -> Search:
         best, gain = search.best, 1 - trial.squares / search.best.squares
@@ -131,39 +124,9 @@ class Refiner:
 
     def _shrunk(self, grown: Clustering, best: Clustering) -> Array:
         """Return as many centres as `best` has, made from those of `grown`."""
-        lloyd = self._lloyd
-        means = lloyd.rows.space.put(merged(to_host(lloyd.means(grown)), to_host(grown.sums.weights), best.k))
-        return lloyd.geometry.centres(means, best.centres[: means.shape[0], :])
+        return shrunk(self._lloyd, grown, best.k)
 
     def _spend(self, iteration: int, state: Clustering) -> bool:
         self._is_stopped = self._observe(iteration, state)
         self._iterations_left = 0 if self._is_stopped else self._iterations_left - 1
         return self._is_stopped
-
-
-def _merge_costs(means: HostArray, weights: HostArray) -> tuple[HostArray, HostArray, HostArray]:
-    """Return each cluster's nearest few, their shares of each union's weight, and the inertia that it adds."""
-    partners, squares = primitives.nearest(Block(means), means, min(_PARTNERS, len(means)))
-    shares = weights[partners] / np.maximum(weights[:, None] + weights[partners], np.finfo(float).tiny)
-    costs = np.where(partners == np.arange(len(means))[:, None], np.inf, weights[:, None] * shares * squares)
-    return partners, shares, costs
-
-
-def merged(means: HostArray, weights: HostArray, count: int) -> HostArray:
-    """Merge the clusters whose union adds least inertia, until `count` are left. It overwrites `means`."""
-    weights = weights.copy()
-    while (surplus := len(means) - count) > 0:
-        partners, shares, costs = _merge_costs(means, weights)
-        cheapest = costs.argmin(axis=1)
-        is_free, is_kept = np.ones((2, len(means)), bool)
-        # Only the cheapest few at once, since a merge changes the costs around it.
-        for one in np.argsort(costs.min(axis=1), stable=True)[:surplus]:
-            other, share = partners[one, cheapest[one]], shares[one, cheapest[one]]
-            if is_free[one] and is_free[other]:
-                # The lower index stays, since rounding decides which of the two comes first.
-                kept, gone = sorted((one, other))
-                means[kept] = means[one] + share * (means[other] - means[one])
-                weights[kept] += weights[gone]
-                is_free[kept] = is_free[gone] = is_kept[gone] = False
-        means, weights = means[is_kept], weights[is_kept]
-    return means

@@ -3,9 +3,11 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.iterate import Monitor, iterate, monitored
@@ -17,18 +19,20 @@ from anyclust.algorithms.svm.newton import SQUARED, Descent, Newton
 from anyclust.algorithms.svm.options import LinearOptions
 from anyclust.algorithms.svm.penalties import Lasso, Ridge
 from anyclust.algorithms.svm.span import Span, is_worth_spanning
-from anyclust.core.arrays import HostArray, squared_lengths, to_host
+from anyclust.core.arrays import HOST, HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings
 from anyclust.core.similarity import centred
 from anyclust.core.sparse import SparseBlock
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows
+from anyclust.rows.blocked import moved
 
 _MOST_FULL_COLUMNS = 4096  # beyond which a step is found by conjugate gradients
 _MOST_SPARSE_COLUMNS = 256  # up to which sparse rows are made dense, a tile at a time
 _CURVATURE_BYTES = 128 << 20
 _EASY_STIFFNESS = 100
+_LEAST_ASCENDED_ROWS, _FEW_ROUNDS = 80, 30  # Those rounds take about half as long as Newton would for one plane.
 _MIDDLE_ROWS = 127
 _SAMPLE_SHARE, _SAMPLE_CELLS, _SAMPLE_TOL, _SAMPLE_STEPS = 8, 1 << 23, 0.03, 50
 
@@ -61,7 +65,7 @@ def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -
                 return _fit_duals(dual, table, monitor), is_absent
         elif options.penalty != "l1" and is_worth_spanning(rows):
             span = Span(rows)
-            fit = _fit_planes(span.rows, table, options, monitor)
+            fit = _by_few_rounds(span.rows, table, options) or _fit_planes(span.rows, table, options, monitor)
             if (planes := span.planes(fit.planes, options.fit_intercept)) is not None:
                 return fit._replace(planes=planes), is_absent
         return _fit_planes(rows, table, options, monitor), is_absent
@@ -93,8 +97,23 @@ def _fit_duals(dual: Dual, table: HostArray, monitor: Monitor) -> LinearFit:
     for column in table.T:
         found.append(dual.solve(*column))
         monitor.report(_Progress, "planes", len(found), found[-1].objective, lambda: found[-1].weights)
+    return _joined(found)
+
+
+def _joined(found: list[Plane]) -> LinearFit:
     planes, _, rounds, are_converged = zip(*found, strict=True)
     return LinearFit(np.stack(planes), max(rounds), all(are_converged))
+
+
+def _by_few_rounds(rows: Rows, table: HostArray, options: LinearOptions) -> LinearFit | None:
+    """Wide rows are often nearly at right angles, and ascent then ends long before Newton would. Else None."""
+    if rows.n < _LEAST_ASCENDED_ROWS:
+        return None
+    block = moved(rows.whole("LinearSVC"), HOST)
+    sparse = SparseBlock(csr_array(block.values), block.weights, targets=block.targets)
+    dual = Dual(sparse, replace(options, max_iter=min(options.max_iter, _FEW_ROUNDS)))
+    found = list(takewhile(lambda plane: plane.is_converged, (dual.solve(*column) for column in table.T)))
+    return _joined(found) if len(found) == table.shape[1] else None
 
 
 def _fit_planes(rows: Rows, table: HostArray, options: LinearOptions, monitor: Monitor) -> LinearFit:

@@ -64,9 +64,12 @@ def _cheapest(space: Space, costs: Array, count: int) -> Array:
     if count == 1:
         return xp.argmin(costs, axis=1, keepdims=True)
     last = xpx.partition(costs, count - 1, axis=1, xp=xp)[:, count - 1 : count]
-    is_below, is_tied = costs < last, costs == last
-    places_left = count - xp.count_nonzero(is_below, axis=1, keepdims=True)
-    is_kept = is_below | (is_tied & (xp.cumulative_sum(space.put(is_tied, "int32"), axis=1) <= places_left))
+    is_kept = costs <= last
+    if int(to_host(xp.count_nonzero(is_kept))) > count * costs.shape[0]:  # Only ties need the slow running count.
+        is_below, is_tied = costs < last, costs == last
+        places_left = count - xp.count_nonzero(is_below, axis=1, keepdims=True)
+        ranks = xp.cumulative_sum(space.put(is_tied, "int32"), axis=1, dtype=xp.int32)
+        is_kept = is_below | (is_tied & (ranks <= space.put(places_left, "int32")))
     found = xp.reshape(xp.nonzero(xp.reshape(is_kept, (-1,)))[0] % costs.shape[1], (-1, count))
     order = xp.argsort(xp.take_along_axis(costs, found, axis=1), axis=1, stable=True)
     return xp.take_along_axis(found, order, axis=1)

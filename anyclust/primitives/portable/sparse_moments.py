@@ -14,7 +14,9 @@ triangle = dense.triangle
 def column_sums(block: SparseBlock, about: HostArray) -> HostArray:
     rows, rest = block.centred(about)
     weights = block.weighted(np.ones(block.n))
-    weight, sums, squares = weights.sum(), weights @ rows, weights @ rows.power(2)
+    weight, sums = weights.sum(), weights @ rows
+    rows.data *= rows.data
+    squares = weights @ rows
     offsets = sums - weight * rest
     return np.column_stack([np.full(block.d, weight), offsets, squares - rest * (sums + offsets)])
 
@@ -35,8 +37,8 @@ def product_sums(block: SparseBlock, about: HostArray, real: str) -> HostArray:
 def project(
     block: SparseBlock, origin: HostArray, matrix: HostArray, shifts: HostArray, dtype: str
 ) -> tuple[HostArray, np.bool_]:
-    rows, rest = block.centred(origin)
-    result = rows @ matrix
-    result += shifts - rest @ matrix
+    # In float64, an origin costs a product no more than the rounding of the values themselves.
+    result = (block.values if block.scales is None else block.scaled()) @ matrix
+    result += shifts - origin @ matrix
     result = result.astype(dtype, copy=False)
     return result, np.isfinite(result).all()

@@ -9,10 +9,12 @@ from anyclust.core.statistics import ClusterSums
 from anyclust_cpu import pairs
 from anyclust_cpu.buffers import contiguous
 from anyclust_cpu.centres.bounds import Assigner
-from anyclust_cpu.centres.sums import LloydState
+from anyclust_cpu.centres.sums import LloydState, direct_lloyd
 from anyclust_cpu.centres.sweeps import gains, is_worth_screening, rank, shorten
 
 __all__ = ["gains", "labels", "lloyd", "nearest", "pairwise", "rank", "shorten"]
+
+_MOST_DIRECT_WORK = 150_000
 
 
 def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:
@@ -21,6 +23,8 @@ def _lloyd_state(block: Block, points: HostArray) -> LloydState | None:
 
 
 def lloyd(block: Block, points: HostArray) -> ClusterSums:
+    if block.n * len(points) * (block.d + 16) <= _MOST_DIRECT_WORK:
+        return direct_lloyd(block, contiguous(points))
     spares = block.memo.spares
     if spares is None:
         state = _lloyd_state(block, points) or block.memo.keep(LloydState(block, points))

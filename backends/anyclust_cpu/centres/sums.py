@@ -17,7 +17,17 @@ from anyclust_cpu.tasks import table_count
 
 _LEAST_TASK_WORK = 150_000
 _MOST_TABLE_BYTES = 16 << 20
-_TRIVIAL_WORK = 20_000  # below this, summing afresh costs no more than keeping up
+
+
+def direct_lloyd(block: Block, points: HostArray) -> ClusterSums:
+    """For so few pairs that one plain kernel ends before a screen and bounds could be set up."""
+    stride = round_up(block.d, SUM_LANES) + SUM_LANES
+    job = block.memo.get(Summation) or block.memo.keep(
+        Summation(source=describe(block), weights=contiguous(block.weights), stride=stride)
+    )
+    job.points, job.count, job.tables = points, len(points), (table := np.zeros((len(points), stride)))
+    threads.run(load_kernel("sums.sum_directly", real=job.source.real), job, scratch_bytes=row_buffer_bytes(block.d))
+    return ClusterSums(table[:, -SUM_LANES], table[:, : block.d], table[:, 1 - SUM_LANES])
 
 
 def _layout(block: Block) -> tuple[object, ...]:
@@ -66,9 +76,6 @@ class LloydState:
         self.assigner.assign(points)
         job.previous, job.points = job.points, points
         if job.previous is None:
-            self._sum(job.source.count)
-        elif job.source.count * self._work_per_row < _TRIVIAL_WORK:
-            self._table[:], job.summed[:] = 0, -1
             self._sum(job.source.count)
         else:
             threads.run(self._move_points, job)

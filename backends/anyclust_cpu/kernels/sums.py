@@ -4,10 +4,12 @@ A point's totals are its weight and scatter, then the same with every term count
 The second pair shows how much the first has lost to cancellation.
 """
 
+import math
+
 from anyclust_cpu.jobs.centres import Summation
 from anyclust_cpu.jobs.source import SUM_LANES
 from anyclust_cpu.kernels.language import compiled, lowest_bit
-from anyclust_cpu.kernels.rows import add_offsets, read_row, weight_of
+from anyclust_cpu.kernels.rows import add_offsets, distance, read_row, weight_of
 from anyclust_cpu.kernels.vectors import bits, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
@@ -16,14 +18,26 @@ _LEAST_SHARE = 1e-4  # a total keeps 12 of its 16 digits, or is summed afresh
 
 
 @compiled
-def _add_row(job: Summation, table: Pointer, row: Pointer, slot: int, weight: float) -> None:
-    width, label = job.source.width, job.order[slot]
+def _add_row(job: Summation, table: Pointer, row: Pointer, label: int, weight: float) -> None:
+    width = job.source.width
     point, sums = job.points + label * width, table + label * job.stride
     scatter, column = weight * add_offsets(sums, row, point, width, weight), job.stride - SUM_LANES
     sums[column] += weight
     sums[column + 1] += scatter
     sums[column + 2] += abs(weight)
     sums[column + 3] += abs(scatter)
+
+
+@compiled
+def sum_directly(job: Summation, task: int, scratch: Pointer) -> None:
+    """Measure every pair, and add each row to its nearest point's sums."""
+    source = job.source
+    for index in range(source.count):
+        row, label, least = read_row(source, index, scratch), 0, math.inf
+        for point in range(job.count):
+            square = distance(row, job.points + point * source.width, source.width)
+            label, least = point if square < least else label, min(least, square)
+        _add_row(job, job.tables, row, label, weight_of(job.weights, index))
 
 
 @compiled
@@ -38,8 +52,8 @@ def move_rows(job: Summation, task: int, scratch: Pointer) -> None:
             word &= word - 1
             row, weight = read_row(source, index, scratch), weight_of(job.weights, index)
             if job.summed[index] >= 0:
-                _add_row(job, table, row, job.summed[index], -weight)
-            _add_row(job, table, row, job.slots[index], weight)
+                _add_row(job, table, row, job.order[job.summed[index]], -weight)
+            _add_row(job, table, row, job.order[job.slots[index]], weight)
             job.summed[index] = job.slots[index]
 
 
