@@ -15,7 +15,7 @@ import anyclust
 
 from . import data
 from .harness import Table, milliseconds
-from .public_calls import method_calls, other_calls, score_calls
+from .public_calls import method_calls, other_calls, score_calls, special_calls
 
 
 def interfaces(X, y):
@@ -81,4 +81,18 @@ def large(run):
     _compare(run, 300 if run.is_dry else 1_000_000)
 
 
-SECTIONS = {section.__name__: section for section in (small, medium, large)}
+def special(run):
+    """Sparse, wide and precomputed input, through NumPy and SciPy alone."""
+    rng, table = np.random.default_rng(run.seed), Table("Call", "Data", "anyclust, ms", "Speed-up")
+    for n, words in ((150, 400),) if run.is_dry else ((1000, 5000), (10_000, 20_000)):
+        text = data.documents(n, words, 80, 10, np.float64, rng)
+        rows = data.generate("blobs", min(n, 4000), 4, 5, np.float64, rng)
+        wide = data.generate("noise", min(n // 4, 1000), words // 8, 0, np.float32, rng)
+        for (title, ours, peer), X in special_calls(text, anyclust.metrics.pairwise_distances(rows), wide):
+            y = (X[:, :200] @ rng.standard_normal((min(X.shape[1], 200), 5))).argmax(axis=1)
+            with warnings.catch_warnings(action="ignore"):
+                own, theirs = (run.time(prepare(X, y), 0.5)[0] for prepare in (ours, peer))
+            table.row(title, f"{X.shape[0]:,} x {X.shape[1]:,}", milliseconds(own), f"{theirs / own:.2f}")
+
+
+SECTIONS = {section.__name__: section for section in (small, medium, large, special)}

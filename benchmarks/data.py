@@ -6,6 +6,8 @@ import json
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse
+from sklearn.feature_extraction.text import TfidfTransformer
 
 
 def package_file(package, path):
@@ -77,6 +79,17 @@ def generate(kind, n, d, k, dtype, rng):
             part = X[start : start + 100_000]
             part += middles[rng.integers(len(middles), size=len(part))]
     return X
+
+
+def documents(n, words, length, topics, dtype, rng):
+    """TF-IDF of made-up text: Zipf's law, with three words in ten from the document's own topic."""
+    owners = np.repeat(np.arange(n), np.maximum(rng.lognormal(np.log(length), 0.6, n).astype(int), 3))
+    ranks = (words ** rng.random(len(owners))).astype(np.int64) - 1
+    shifts = rng.integers(words, size=topics)[rng.integers(topics, size=n)][owners] * (rng.random(len(owners)) < 0.3)
+    columns = rng.permutation(words)[(ranks + shifts) % words]
+    places = owners.astype(np.int32), columns.astype(np.int32)
+    counts = scipy.sparse.csr_array((np.ones(len(owners), dtype), places), (n, words))
+    return TfidfTransformer().fit_transform(counts).astype(dtype)
 
 
 def generated(run, kind, count):

@@ -118,3 +118,26 @@ def other_calls(n, k):
             yield _twins(f"linkage, {method}", anyclust.linkage, hierarchy.linkage, lambda X, y: (X,), method=method)
         tree = anyclust.linkage(np.random.default_rng(0).random((n, 1)), "ward")
         yield _twins("cut_tree", anyclust.cut_tree, hierarchy.cut_tree, lambda X, y: (tree, 5))
+
+
+def special_calls(text, distances, wide):
+    """Yield each call with the data that it takes."""
+
+    def both(what, home, name, method, **options):
+        kinds = getattr(anyclust, name), getattr(home, name)
+        return Call(f"{name}.{method}, {what}", *(partial(_method, kind, options, method) for kind in kinds))
+
+    for what, X in (("sparse", text), ("wide", wide)):
+        yield both(what, svm, "LinearSVC", "fit"), X
+        yield both(what, cluster, "MiniBatchKMeans", "fit", n_clusters=10, random_state=0), X
+        for method in ("fit", "transform"):
+            yield both(what, decomposition, "PCA", method, n_components=10), X
+    for metric in ("euclidean", "cosine"):
+        functions = anyclust.metrics.pairwise_distances, metrics.pairwise_distances
+        yield _twins(f"pairwise_distances, wide, {metric}", *functions, lambda X, y: (X, X[::2]), metric=metric), wide
+    for name, options in (
+        ("DBSCAN", {"eps": 1}),
+        ("HDBSCAN", {"copy": True}),
+        ("AgglomerativeClustering", {"linkage": "average"}),
+    ):
+        yield both("precomputed", cluster, name, "fit", metric="precomputed", **options), distances

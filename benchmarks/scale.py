@@ -11,13 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse
 from sklearn import cluster
-from sklearn.feature_extraction.text import TfidfTransformer
 
 import anyclust
 
-from .data import generate, real
+from .data import documents, generate, real
 from .harness import Table, describe, milliseconds, summarise
 
 
@@ -48,17 +46,6 @@ def minibatch(run):
         table.row(describe(name, X, k), *map(milliseconds, (ours, theirs)), f"{speeds[-1]:.1f}", f"{losses[-1]:.3f}")
     summarise("Speed over scikit-learn", speeds, "3")
     summarise("Inertia over scikit-learn's", losses, "at most 1")
-
-
-def documents(n, words, length, topics, dtype, rng):
-    """TF-IDF of made-up text: Zipf's law, with three words in ten from the document's own topic."""
-    owners = np.repeat(np.arange(n), np.maximum(rng.lognormal(np.log(length), 0.6, n).astype(int), 3))
-    ranks = (words ** rng.random(len(owners))).astype(np.int64) - 1
-    shifts = rng.integers(words, size=topics)[rng.integers(topics, size=n)][owners] * (rng.random(len(owners)) < 0.3)
-    columns = rng.permutation(words)[(ranks + shifts) % words]
-    places = owners.astype(np.int32), columns.astype(np.int32)
-    counts = scipy.sparse.csr_array((np.ones(len(owners), dtype), places), (n, words))
-    return TfidfTransformer().fit_transform(counts).astype(dtype)
 
 
 def sparse(run):

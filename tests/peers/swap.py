@@ -100,8 +100,11 @@ def pytest_runtest_makereport(item, call):
     if report.passed and not hasattr(item, "reaches_us"):
         report.outcome, report.longrepr = "skipped", (str(item.path), 0, "does not reach anyclust")
         return report
+    difference = difference_of(item)
+    if difference and difference.get("may_pass_by_rounding"):
+        report.outcome = "failed"
     outcomes[item.path.stem, report.outcome] += 1
-    if difference := difference_of(item):
+    if difference:
         if report.passed:
             report.outcome, report.longrepr = "failed", "It passes now. Take it out of the ledger."
         elif "adapter" not in difference or hasattr(item, "passes_adapted"):
