@@ -62,7 +62,7 @@ def _method(kind, options, method, X, y):
     work = getattr(model.fit(X[:ALL_PAIRS], y[:ALL_PAIRS]), method)
     if hasattr(model, "encode") and method in ("decode", "inverse_transform"):
         return partial(work, model.encode(X))
-    given = {"X": X, "y": y, "n_samples": len(X), "cut_distance": 1.0}
+    given = {"X": X, "y": y, "n_samples": X.shape[0], "cut_distance": 1.0}
     return partial(work, *(given[name] for name in inspect.signature(work).parameters if name in given))
 
 
