@@ -1,9 +1,9 @@
-"""Checks on parameters, each of which returns the value as a plain Python object, and warnings."""
+"""Checks on parameters, which return numbers and flags as plain Python objects, and warnings."""
 
 import inspect
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 
 import numpy as np
@@ -31,6 +31,18 @@ def check_non_negative(name: str, value: object) -> float:
     return float(value)
 
 
+def check_finite_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise ParameterTypeError(f"{name} must be a finite number, not {value!r}.")
+    return float(value)
+
+
+def check_positive(name: str, value: object) -> float:
+    if not (number := check_finite_number(name, value)) > 0:
+        raise ValueError(f"{name} must be above 0, not {value}.")
+    return number
+
+
 def check_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ParameterTypeError(f"{name} must be True or False, not {value!r}.")
@@ -41,6 +53,11 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
     return value
+
+
+def check_keywords(name: str, value: object) -> None:
+    if value is not None and not isinstance(value, Mapping):
+        raise ParameterTypeError(f"{name} must be a dict or None, not {value!r}.")
 
 
 def is_auto(value: object) -> bool:

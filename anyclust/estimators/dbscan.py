@@ -7,7 +7,7 @@ import numpy as np
 from anyclust.algorithms.density.dbscan import dbscan, label_later_rows
 from anyclust.algorithms.distances.graphs import Graph
 from anyclust.core.arrays import Array, space_of
-from anyclust.core.checks import check_integer, check_non_negative, warn
+from anyclust.core.checks import check_integer, check_positive, warn
 from anyclust.core.devices import deliver
 from anyclust.estimators.density import DensityEstimator, given_values, kept_rows
 
@@ -116,11 +116,10 @@ class DBSCAN(DensityEstimator):
 
     def _checked_parameters(self) -> tuple[float, int]:
         self._check_search()
-        if not (eps := check_non_negative("eps", self.eps)):
-            raise ValueError("eps must be above 0.")
+        eps = check_positive("eps", self.eps)
         if self.p is not None:
-            if self.p != np.inf and not check_non_negative("p", self.p):
-                raise ValueError("p must be above 0.")
+            if self.p != np.inf:
+                check_positive("p", self.p)
             if (self.metric_params or {}).get("p", self.p) != self.p:
                 warn(
                     "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored.",

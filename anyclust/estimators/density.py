@@ -12,7 +12,7 @@ from anyclust.algorithms.distances.graphs import Graph, is_partial, read_graph
 from anyclust.algorithms.distances.points import Points
 from anyclust.algorithms.distances.sources import open_source
 from anyclust.core.arrays import Array, HostArray
-from anyclust.core.checks import check_choice, check_integer
+from anyclust.core.checks import check_choice, check_integer, check_keywords
 from anyclust.core.inputs import as_numbers
 from anyclust.estimators.measuring import MeasuringEstimator
 from anyclust.frames.numbers import frame_as_array
@@ -26,8 +26,7 @@ class DensityEstimator(ClusterMixin, MeasuringEstimator):
     def _check_search(self) -> None:
         check_choice("algorithm", self.algorithm, ("auto", "ball_tree", "kd_tree", "brute"))
         check_integer("leaf_size", self.leaf_size, least=1)
-        if not isinstance(self.metric_params, dict | None):
-            raise TypeError(f"metric_params must be a dict or None, not {self.metric_params!r}.")
+        check_keywords("metric_params", self.metric_params)
 
     @contextmanager
     def _fitting_source(self, X: Any, sample_weight: Any = None) -> Iterator[Points | Graph]:

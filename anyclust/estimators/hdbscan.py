@@ -14,7 +14,7 @@ from anyclust.algorithms.distances.ordering import members_of, restored
 from anyclust.algorithms.distances.points import Points
 from anyclust.algorithms.distances.sources import count_of
 from anyclust.core.arrays import Array, HostArray, to_host
-from anyclust.core.checks import check_choice, check_flag, check_integer, check_non_negative
+from anyclust.core.checks import check_choice, check_flag, check_integer, check_non_negative, check_positive
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import home_of
 from anyclust.estimators.density import DensityEstimator, given_values, kept_rows
@@ -185,8 +185,7 @@ class HDBSCAN(DensityEstimator):
             check_choice("store_centers", self.store_centers, ("centroid", "medoid", "both"))
             if self.metric == "precomputed":
                 raise ValueError("Cannot store centers when using a precomputed distance matrix.")
-        if not (alpha := check_non_negative("alpha", self.alpha)):
-            raise ValueError("alpha must be above 0.")
+        alpha = check_positive("alpha", self.alpha)
         far = (self.metric_params or {}).get("max_distance") if is_sparse else math.inf
         if far is not None and far != math.inf:
             far = check_non_negative("max_distance", far) or None

@@ -250,3 +250,11 @@ def test_scikit_learns_checks():
     with warnings.catch_warnings(action="ignore"):
         results = check_estimator(AgglomerativeClustering())
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_metric_params_of_the_wrong_type_are_named():
+    X = [[0], [1], [3]]
+    with pytest.raises(TypeError, match="metric_params must be a dict"):
+        AgglomerativeClustering(metric_params=3).fit(X)
+    with pytest.raises(TypeError, match="metric_params must be a dict"):
+        linkage(X, metric_params=3)

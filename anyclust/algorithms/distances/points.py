@@ -18,7 +18,7 @@ from anyclust.algorithms.faults import bad_cell
 from anyclust.algorithms.geometry import at_unit_length
 from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
-from anyclust.core.checks import check_choice
+from anyclust.core.checks import check_choice, check_keywords
 from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, home_of
 from anyclust.core.pairs import CHEBYSHEV, GOWER, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.frames.numbers import frame_as_array
@@ -88,6 +88,7 @@ class Points:
 
 
 def metric_name(metric: object, params: dict[str, Any] | None = None) -> str:
+    check_keywords("metric_params", params)
     if callable(metric):
         return "callable"
     name = check_choice("metric", metric, [*_METRICS, *_ALIASES, *_FOREIGN])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from anyclust.algorithms.iterate import check_watching
-from anyclust.core.checks import ParameterTypeError, Seed, check_choice, check_integer
+from anyclust.core.checks import Seed, check_choice, check_integer
 
 QUADRATIC_INITS = ("heuristic", "build")
 
@@ -29,8 +29,6 @@ class MedoidOptions:
         check_choice("method", self.method, ("fasterpam", "pam", "alternate"))
         if self.init_name is not None or self.init is None:
             check_choice("init", self.init, ("k-medoids++", "random", *QUADRATIC_INITS))
-        if not isinstance(self.metric_params, dict | None):
-            raise ParameterTypeError(f"metric_params must be a dictionary or None, not {self.metric_params!r}.")
         if self.sample_size is not None:
             self.sample_size = check_integer("sample_size", self.sample_size, least=self.n_clusters)
             if self.init_name in QUADRATIC_INITS:

@@ -92,7 +92,7 @@ def _kernel(tile: Block, others: Array, options: SpectralOptions) -> Array:
     products = tile.values @ others.T
     if name in ("linear", "cosine"):  # For the cosine, rows have a squared length of 1/2.
         return products if name == "linear" else 2 * products
-    products = gamma * products + float(options.coef0)
+    products = gamma * products + options.coef0
     return xp.tanh(products) if name == "sigmoid" else products**options.degree
 
 

@@ -1,12 +1,18 @@
 """The parameters of spectral clustering, and their checks."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 from anyclust.algorithms.iterate import check_watching
-from anyclust.core.checks import ParameterTypeError, Seed, check_choice, check_integer, check_non_negative, is_auto
+from anyclust.core.checks import (
+    Seed,
+    check_choice,
+    check_finite_number,
+    check_integer,
+    check_keywords,
+    check_non_negative,
+    is_auto,
+)
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _KERNELS = ("rbf", "laplacian", "linear", "poly", "polynomial", "sigmoid", "cosine", "chi2")
@@ -34,8 +40,7 @@ class SpectralOptions:
         for name in ("n_clusters", "n_neighbors"):
             setattr(self, name, check_integer(name, getattr(self, name), least=1))
         self.gamma, self.degree = check_non_negative("gamma", self.gamma), check_non_negative("degree", self.degree)
-        if not isinstance(self.coef0, Real) or not math.isfinite(self.coef0):
-            raise ParameterTypeError(f"coef0 must be a finite number, not {self.coef0!r}.")
+        self.coef0 = check_finite_number("coef0", self.coef0)
         if not is_auto(self.n_init):
             check_integer("n_init", self.n_init, least=1)
         if self.n_components is not None:
@@ -46,8 +51,7 @@ class SpectralOptions:
             check_choice("affinity", self.affinity, ("nearest_neighbors", *PRECOMPUTED, *_KERNELS))
         if not is_auto(self.eigen_tol):
             check_non_negative("eigen_tol", self.eigen_tol)
-        if not isinstance(self.kernel_params, dict | None):
-            raise ParameterTypeError(f"kernel_params must be a dict or None, not {self.kernel_params!r}.")
+        check_keywords("kernel_params", self.kernel_params)
         check_choice("assign_labels", self.assign_labels, ("kmeans", "discretize", "cluster_qr"))
         check_watching(self.verbose, None)
 

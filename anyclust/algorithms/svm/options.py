@@ -8,30 +8,19 @@ from typing import Any
 
 from anyclust.algorithms.iterate import check_watching
 from anyclust.core.checks import (
-    ParameterTypeError,
     Seed,
     check_choice,
+    check_finite_number,
     check_flag,
     check_integer,
     check_non_negative,
+    check_positive,
     check_seed,
     is_auto,
 )
 from anyclust.core.similarity import FORMS
 
 ClassWeight = Mapping[Any, float] | str | None
-
-
-def _check_finite(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise ParameterTypeError(f"{name} must be a finite number, not {value!r}.")
-    return float(value)
-
-
-def _check_positive(name: str, value: object) -> float:
-    if not (number := _check_finite(name, value)) > 0:
-        raise ValueError(f"{name} must be above 0, not {value}.")
-    return number
 
 
 @dataclass
@@ -67,7 +56,7 @@ class KernelOptions(_Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.C = math.inf if isinstance(self.C, Real) and math.inf == self.C else _check_positive("C", self.C)
+        self.C = math.inf if isinstance(self.C, Real) and math.inf == self.C else check_positive("C", self.C)
         if not callable(self.kernel):
             check_choice("kernel", self.kernel, (*FORMS, "precomputed"))
         if isinstance(self.gamma, str):
@@ -75,12 +64,12 @@ class KernelOptions(_Options):
         else:
             self.gamma = check_non_negative("gamma", self.gamma)
         self.degree = check_integer("degree", self.degree, least=0)
-        self.coef0 = _check_finite("coef0", self.coef0)
+        self.coef0 = check_finite_number("coef0", self.coef0)
         # scikit-learn 1.9 has this string as its default.
         self.probability = str(self.probability) != "deprecated" and check_flag("probability", self.probability)
         self.shrinking = check_flag("shrinking", self.shrinking)
-        self.tol = _check_positive("tol", self.tol)
-        self.cache_size = _check_positive("cache_size", self.cache_size)
+        self.tol = check_positive("tol", self.tol)
+        self.cache_size = check_positive("cache_size", self.cache_size)
         self.max_iter = check_integer("max_iter", self.max_iter, least=-1)
 
     @property
@@ -102,10 +91,10 @@ class LinearOptions(_Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.C, self.tol = _check_positive("C", self.C), _check_positive("tol", self.tol)
+        self.C, self.tol = check_positive("C", self.C), check_positive("tol", self.tol)
         self.fit_intercept = check_flag("fit_intercept", self.fit_intercept)
         if self.fit_intercept:
-            self.intercept_scaling = _check_positive("intercept_scaling", self.intercept_scaling)
+            self.intercept_scaling = check_positive("intercept_scaling", self.intercept_scaling)
         self.max_iter = check_integer("max_iter", self.max_iter, least=0)
         check_choice("penalty", self.penalty, ("l1", "l2"))
         check_choice("loss", self.loss, ("hinge", "squared_hinge"))
