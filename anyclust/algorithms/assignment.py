@@ -3,19 +3,19 @@
 import math
 
 from anyclust import primitives
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import check_sound, explain_non_finite
 from anyclust.algorithms.geometry import Euclidean
-from anyclust.core.arrays import Array, space_of, to_host
+from anyclust.core.arrays import Array, space_of
 from anyclust.core.block import Block
 from anyclust.core.memory import require_memory
 from anyclust.core.statistics import Total
-from anyclust.rows import ResidentRows, Rows
+from anyclust.rows import Rows
 
 
 def label_rows(rows: Rows, points: Array) -> Array:
     def label(block: Block) -> tuple[Array]:
         labels = primitives.labels(block, points)
-        _require(block, block.space.wide.xp.min(labels) >= 0)
+        check_sound(block, block.space.wide.xp.min(labels) >= 0)
         return (labels,)
 
     return rows.map(label)[0]
@@ -57,10 +57,5 @@ def inertia_of(rows: Rows, points: Array, geometry: Euclidean) -> float:
 
 
 def _finite(block: Block, distances: Array) -> Array:
-    _require(block, space_of(distances).xp.max(distances) < math.inf)
+    check_sound(block, space_of(distances).xp.max(distances) < math.inf)
     return distances
-
-
-def _require(block: Block, is_sound: Array) -> None:
-    if not to_host(is_sound):
-        raise explain_non_finite(ResidentRows(block))

@@ -1,14 +1,17 @@
-"""Finding out why a pass gave a result that is not finite. Clean data never pays for the search."""
+"""Finding out why a pass gave a result that is not finite, or that vanishes. Clean data never pays for the search."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from anyclust.core.arrays import Array, to_host
 from anyclust.core.block import Block
-from anyclust.core.inputs import NonFiniteError, non_finite_error
+from anyclust.core.inputs import NonFiniteError, check_magnitude, non_finite_error
 from anyclust.core.statistics import Listing
 from anyclust.core.tiling import tiles
-from anyclust.rows import Rows
+from anyclust.rows import ResidentRows, Rows
+
+_LEAST_SQUARES = 1e-290
 
 
 def explain_non_finite(rows: Rows) -> ValueError:
@@ -16,6 +19,18 @@ def explain_non_finite(rows: Rows) -> ValueError:
         "Squared distances overflow: X, the centres or sample_weight hold values that are too large. "
         "Divide them by a constant, or drop the rows whose huge values stand for 'missing'."
     )
+
+
+def check_sound(block: Block, is_sound: Array) -> None:
+    """Raise what explains a block's result, unless the 0-d `is_sound` says that it is finite."""
+    if not to_host(is_sound):
+        raise explain_non_finite(ResidentRows(block))
+
+
+def check_underflow(squares: float, points: Array, dtype: str) -> None:
+    """A sum of squares that vanishes makes any model seem perfect. Refuse it if the points' size is the cause."""
+    if squares < _LEAST_SQUARES:
+        check_magnitude(points, "X", dtype)
 
 
 def bad_cell(rows: Rows, name: str) -> NonFiniteError | None:

@@ -10,18 +10,17 @@ import numpy as np
 
 from anyclust import primitives
 from anyclust.algorithms import seeding
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import check_sound, check_underflow, explain_non_finite
 from anyclust.algorithms.kmeans.fit import centres_for
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.sampling import Chosen, draw_by_distance, weight_and_count
 from anyclust.core.arrays import Array, to_host
 from anyclust.core.block import Block, Memo
 from anyclust.core.checks import Seed, check_enough_rows, check_flag, check_integer, check_non_negative, check_seed
-from anyclust.core.inputs import check_magnitude
 from anyclust.core.memory import require_memory
 from anyclust.core.statistics import Total
 from anyclust.core.tiling import tiles
-from anyclust.rows import ResidentRows, Rows
+from anyclust.rows import Rows
 
 _OVERSHOOT = 1.9  # Any step of less than twice the way to the mean lowers the distortion.
 _MOST_SEEDED_SINGLY = 64
@@ -61,8 +60,7 @@ class Codebook:
         for position, (part, points) in enumerate(self._parts(block)):
             labels = primitives.labels(part, points)
             codes[:, position], is_sound = wide.put(labels, self.code_dtype), is_sound & (wide.xp.min(labels) >= 0)
-        if not to_host(is_sound):
-            raise explain_non_finite(ResidentRows(block))
+        check_sound(block, is_sound)
         return codes
 
     def decode(self, block: Block, dtype: str) -> Array:
@@ -109,8 +107,7 @@ def fit_codebook(rows: Rows, options: QuantizerOptions) -> tuple[Codebook, float
     views = (rows.view(partial(_subspace, start=start, stop=stop, packs=True)) for start, stop in pairwise(edges))
     fits = [_fit_subspace(view, options, rng) for view in views]
     points, squares = rows.space.xp.concat([fit.centres for fit in fits], axis=1), sum(fit.squares for fit in fits)
-    if squares < 1e-290:  # Any codes would seem perfect.
-        check_magnitude(points, "X", rows.dtype)
+    check_underflow(squares, points, rows.dtype)
     return Codebook(points, edges), squares / weight_and_count(rows)[0], max(len(fit.history) for fit in fits)
 
 

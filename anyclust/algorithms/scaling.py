@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import check_sound, check_underflow
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
-from anyclust.core.inputs import check_magnitude, non_finite_error
+from anyclust.core.inputs import non_finite_error
 from anyclust.core.memory import require_memory
 from anyclust.core.moments import Moments
 from anyclust.core.statistics import Listing
@@ -25,8 +25,7 @@ def measure_columns(rows: Rows, earlier: Moments | None = None) -> Moments:
     largest = np.abs(found.covariances).max()
     if not largest < np.inf:
         raise _explain_infinite(rows, "The variance of a column")
-    if largest < 1e-290:  # Every column would seem constant.
-        check_magnitude(found.means, "X", "float64")
+    check_underflow(largest, found.means, "float64")
     return found._replace(covariances=np.maximum(found.covariances, 0))
 
 
@@ -62,8 +61,7 @@ def projected(rows: Rows, origin: HostArray, matrix: HostArray, shifts: HostArra
     def measure(block: Block) -> tuple[Array]:
         require_memory(block.space, block.n * outputs, dtype, what="The result")
         result, is_sound = primitives.project(block, origin, matrix, shifts, dtype)
-        if not to_host(is_sound):
-            raise explain_non_finite(ResidentRows(block))
+        check_sound(block, is_sound)
         return (result if outputs else result[:, :0],)
 
     return rows.map(measure)[0]

@@ -130,6 +130,10 @@ def non_finite_error(name: str, value: float, index: tuple[int, ...]) -> NonFini
     return NonFiniteError(f"{name} contains {what} at {_name_cell(index)}. Drop or fill such values first.")
 
 
+def underflow_error(name: str) -> ValueError:
+    return ValueError(f"Squared distances underflow: the values of {name} are too small. Multiply by a constant.")
+
+
 def check_finite(array: Array, name: str) -> None:
     xp = space_of(array).xp
     if not to_host(xp.all(xp.isfinite(array))):
@@ -158,7 +162,7 @@ def check_magnitude(points: Array, name: str, dtype: str) -> None:
         check_finite(points, name)
         raise ValueError(f"{name} has a value of size {largest:.3g}, which overflows X's type, {dtype}.")
     if 0 < largest < LEAST_SQUARABLE:
-        raise ValueError(f"Squared distances underflow: the values of {name} are too small. Multiply by a constant.")
+        raise underflow_error(name)
 
 
 def as_weights(sample_weight: object, count: int, space: Space) -> Array | None:

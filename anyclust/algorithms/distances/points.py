@@ -19,7 +19,7 @@ from anyclust.algorithms.geometry import at_unit_length
 from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.checks import check_choice, check_keywords
-from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, home_of
+from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, home_of, underflow_error
 from anyclust.core.pairs import CHEBYSHEV, GOWER, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.frames.numbers import frame_as_array
 from anyclust.primitives.pairs import pairwise
@@ -147,7 +147,7 @@ def _checked_size(block: Block, name: str, title: str) -> float:
             "or drop the rows whose huge values stand for 'missing'."
         )
     if 0 < largest < LEAST_SQUARABLE and name in ("euclidean", "sqeuclidean"):
-        raise ValueError(f"Squared distances underflow: the values of {title} are too small. Multiply by a constant.")
+        raise underflow_error(title)
     return largest
 
 

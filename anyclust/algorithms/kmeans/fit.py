@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from anyclust import primitives
+from anyclust.algorithms.faults import check_underflow
 from anyclust.algorithms.geometry import geometry_of
 from anyclust.algorithms.iterate import Monitor, monitored
 from anyclust.algorithms.kmeans.course import Course
@@ -14,7 +15,7 @@ from anyclust.algorithms.kmeans.starts import method_for, starting_centres
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.checks import check_enough_rows, check_seed, warn_of_empty_clusters
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import check_magnitude, home_of
+from anyclust.core.inputs import home_of
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.rows import Rows, open_rows
 
@@ -64,8 +65,7 @@ def fit_kmeans(
         course = Course(lloyd, options, rng, monitor, home)
         best = course.best(lambda rng: starting_centres(lloyd, options, rng, X, sample_weight), resume)
         state = _rounded(lloyd, best)
-        if state.squares < 1e-290:  # Any labels would seem perfect.
-            check_magnitude(state.centres, "X", rows.dtype)
+        check_underflow(state.squares, state.centres, rows.dtype)
         _check_distinct(lloyd, state, warning)
         points = geometry.points(state.centres, "the centres")
         (labels,) = lloyd.rows.map(lambda block: (primitives.labels(block, points),))

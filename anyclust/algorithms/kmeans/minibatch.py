@@ -8,7 +8,7 @@ import numpy as np
 
 from anyclust import primitives
 from anyclust.algorithms.checkpoints import Checkpoint, checked_checkpoint, identity_of
-from anyclust.algorithms.faults import explain_non_finite, placed_in
+from anyclust.algorithms.faults import check_underflow, explain_non_finite, placed_in
 from anyclust.algorithms.geometry import Euclidean, geometry_of
 from anyclust.algorithms.iterate import Monitor, best_of, iterate, monitored
 from anyclust.algorithms.kmeans.batches import Batches
@@ -23,7 +23,7 @@ from anyclust.core.arrays import Array, Space, to_host
 from anyclust.core.block import Block, LastLabels, Memo
 from anyclust.core.checks import check_enough_rows, check_seed
 from anyclust.core.devices import deliver
-from anyclust.core.inputs import as_points, check_magnitude, home_of
+from anyclust.core.inputs import as_points, home_of
 from anyclust.core.sparse import with_sparse_as_block
 from anyclust.core.statistics import Total
 from anyclust.rows import ResidentRows, Rows, open_rows
@@ -191,8 +191,7 @@ def _result(rows: Rows, running: Running, squares: float, options: MiniBatchOpti
         labels, squares = _labelled(rows, geometry.points(stored, "the centres"))
     else:
         squares *= weight_and_count(rows)[0]
-    if squares < 1e-290:  # Any labels would seem perfect.
-        check_magnitude(stored, "X", rows.dtype)
+    check_underflow(squares, stored, rows.dtype)
     kept = {name: getattr(running, name) for name in ("counts", "ages", "steps", "seed")}
     kept["tails"] = to_host(running.means - stored)  # Small steps would be lost in the centres' own type.
     labels = None if labels is None else deliver(labels, home)

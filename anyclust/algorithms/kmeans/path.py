@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from anyclust.algorithms.faults import check_underflow
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.merging import shrunk
 from anyclust.algorithms.kmeans.options import KMeansOptions
@@ -17,7 +18,6 @@ from anyclust.algorithms.kmeans.starts import starting_centres
 from anyclust.algorithms.sampling import Chosen
 from anyclust.algorithms.seeding import add_greedily, first_point
 from anyclust.core.arrays import Array
-from anyclust.core.inputs import check_magnitude
 
 _LEAST_SPARE = 8
 # At the default `tol`, a run ends once moving the centres would gain under 0.2 % of one cluster's inertia.
@@ -43,8 +43,7 @@ def kmeans_path(
         if path[k].squares > path[fewer].squares or (path[k].k < k and path[k].squares > 0):
             grown = _run(lloyd, add_greedily(lloyd.rows, Chosen(path[fewer].centres), k, rng).points, options)
             path[k] = min(path[k], grown, path[fewer], key=lambda state: state.squares)
-    if path[ks[0]].squares < 1e-290:
-        check_magnitude(path[ks[0]].centres, "X", lloyd.rows.dtype)
+    check_underflow(path[ks[0]].squares, path[ks[0]].centres, lloyd.rows.dtype)
     return path
 
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import check_sound
 from anyclust.core.arrays import Array, HostArray, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.statistics import Total
 from anyclust.core.tiling import tiles
-from anyclust.rows import ResidentRows, Rows
+from anyclust.rows import Rows
 
 
 class Density(NamedTuple):
@@ -54,8 +54,7 @@ class Density(NamedTuple):
                 gaps -= along @ restore
                 gaps *= gaps
                 squares[rows] += gaps @ precisions
-        if not to_host(wide.xp.max(squares) < math.inf):
-            raise explain_non_finite(ResidentRows(block))
+        check_sound(block, wide.xp.max(squares) < math.inf)
         return -0.5 * (squares + float(spread + d * math.log(2 * math.pi)))
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import check_sound
 from anyclust.algorithms.svm.framing import float32_error, frame_kernel, may_use_float32
 from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
 from anyclust.core.block import Block
@@ -15,7 +15,7 @@ from anyclust.core.similarity import centred
 from anyclust.core.tiling import tiles
 from anyclust.primitives import margins
 from anyclust.primitives.gram import expand
-from anyclust.rows import ResidentRows, Rows
+from anyclust.rows import Rows
 
 Decide = Callable[[Block], Array]  # (n, outputs) float64 decision values
 _FLOAT32_TOLERANCE = 1e-3  # beside margins of 1
@@ -48,8 +48,7 @@ def plane_scores(rows: Rows, planes: HostArray) -> Array:
 
 def _checked(values: Array, block: Block) -> Array:
     xp = block.space.wide.xp
-    if not to_host(xp.all(xp.isfinite(values))):
-        raise explain_non_finite(ResidentRows(block))
+    check_sound(block, xp.all(xp.isfinite(values)))
     return values
 
 

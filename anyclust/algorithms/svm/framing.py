@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.faults import bad_cell, explain_non_finite
 from anyclust.algorithms.svm.options import KernelOptions
 from anyclust.core.arrays import Array, HostArray, result_dtype, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import matmul_operand_error
+from anyclust.core.inputs import underflow_error
 from anyclust.core.rounding import FLOAT32_ROUNDOFF
 from anyclust.core.screening import central_point
 from anyclust.core.similarity import FORMS, LINEAR, RBF, Similarity, centred
@@ -34,7 +35,7 @@ def choose_kernel(block: Block, options: KernelOptions) -> tuple[float, Similari
         gamma = 1 / (block.d * variance) if variance else 1.0
     kernel, squares = frame_kernel(block, options.kernel, gamma, options.coef0, options.degree)
     if not np.isfinite(squares := to_host(squares)).all():
-        raise overflow_error(block)
+        raise bad_cell(ResidentRows(block), "X") or overflow_error()
     return gamma, kernel, squares
 
 
@@ -48,15 +49,13 @@ def _variance(block: Block) -> float:
         sums, squares = sums + xp.sum(gaps), squares + xp.sum(squared_lengths(gaps))
     mean, square = wide.read(sums / (block.n * block.d), squares / (block.n * block.d))
     if not math.isfinite(square):
-        raise overflow_error(block)
+        raise bad_cell(ResidentRows(block), "X") or overflow_error()
     if square < 1e-300 and wide.read(xp.max(xp.abs(gaps)))[0] > 0:
-        raise ValueError("Squared distances underflow: the values of X are too small. Multiply by a constant.")
+        raise underflow_error("X")
     return max(square - mean * mean, 0.0)
 
 
-def overflow_error(block: Block | None = None) -> ValueError:
-    if block is not None and "overflow" not in str(error := explain_non_finite(ResidentRows(block))):
-        return error
+def overflow_error() -> ValueError:
     return ValueError(
         "The dual coefficients or intercepts are not finite, because the kernel overflows. "
         "Scale X, or lower C, gamma or degree."
