@@ -60,7 +60,7 @@ def profile_of(rows: Rows, count: int) -> Profile:
 
 
 def _without_gaps(block: Block) -> Block:
-    if block.family != Block.family:
+    if not block.is_dense:
         return block
     xp = block.space.xp
     return replace(block, values=xp.where(xp.isnan(block.values), xp.zeros_like(block.values), block.values))

@@ -133,7 +133,7 @@ def _fit_subspace(rows: Rows, options: QuantizerOptions, rng: np.random.Generato
             state, Stopping(math.inf, 2 * options.tol), options.max_iter // 2, lambda *_: False
         )
     final = lloyd.run(state, Stopping(math.inf, options.tol), options.max_iter - len(state.history), lambda *_: False)
-    stored = space.put(space.put(final.centres, rows.dtype), "float64")
+    stored = space.rounded(final.centres, rows.dtype)
     return lloyd.evaluate(stored)._replace(history=state.history + final.history)
 
 

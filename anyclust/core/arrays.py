@@ -55,6 +55,10 @@ class Space:
             return self.xp.asarray(np.require(host, native, needs), device=self.device)
         return array if dtype is None else self.xp.astype(array, getattr(self.xp, dtype), copy=False)
 
+    def rounded(self, array: Array, dtype: str) -> Array:
+        """Return, as float64, the values that `array` would have if it were stored as `dtype`."""
+        return self.put(self.put(array, dtype), "float64")
+
     def full(self, shape: int | tuple[int, ...], value: float, dtype: str = "float64") -> Array:
         return self.xp.full(shape, value, dtype=getattr(self.xp, dtype), device=self.device)
 

@@ -67,6 +67,11 @@ class Block:
         return Block(self.space.take(self.values, indices), weights, scales, targets=targets)
 
     @property
+    def is_dense(self) -> bool:
+        """Whether `values` is a plain array of all columns, and not sparse or part of a mixed table."""
+        return self.family == Block.family
+
+    @property
     def nbytes(self) -> int:
         """Of the values, whose items are counted as one byte if their size is not known."""
         return self.n * self.d * getattr(self.values, "itemsize", 1)

@@ -80,7 +80,7 @@ def split_origin(origin: Array, matrix: Array, shifts: Array, real: str) -> tupl
     if real == "float64":
         return origin, shifts
     space = space_of(origin)
-    head = space.put(space.put(origin, real), "float64")
+    head = space.rounded(origin, real)
     # Not a matrix product, because BLAS would leave its threads spinning against the kernels'.
     return head, shifts + space.xp.sum((head - origin)[:, None] * matrix, axis=0)
 

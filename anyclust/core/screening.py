@@ -22,7 +22,7 @@ def choose_frame(block: Block, points: Array, exponent: int) -> tuple[Array, Arr
     wide, origin, limit = block.space.wide, central_point(points), 1000.0
     xp = wide.xp
     if is_centred_in_float32(block):
-        origin, limit = wide.put(wide.put(origin, "float32"), "float64"), 120.0
+        origin, limit = wide.rounded(origin, "float32"), 120.0
     spread = xp.max(xp.abs(points - origin))
     # One point alone says nothing of how far the rows lie, beyond its own size.
     spread = xp.where(spread > 0, spread, xp.max(xp.abs(points)))

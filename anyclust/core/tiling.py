@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import TypeVar, cast
 
 from anyclust.core.arrays import HOST, Space
 from anyclust.core.block import Block
 from anyclust.core.config import settings
 from anyclust.core.devices import card_bytes
+
+B = TypeVar("B", bound=Block)
 
 # Taken from the size of a card and not from its free memory, because the tiles set the order of summation.
 _HOST_TILE_BYTES = 4 << 20
@@ -26,8 +29,12 @@ def tile_rows(block: Block, row_bytes: int) -> int:
     return max(1, (size if memory is None else min(size, memory // _TEMPORARIES)) // row_bytes)
 
 
-def tiles(block: Block, row_bytes: int) -> Iterator[tuple[slice, Block]]:
-    step = tile_rows(block, row_bytes)
-    for start in range(0, block.n, step):
-        rows = slice(start, min(start + step, block.n))
-        yield rows, block.part(rows)
+def spans(count: int, step: int) -> Iterator[slice]:
+    """Cut `count` places into runs of `step`. The standard does not allow a slice to end past its array."""
+    for start in range(0, count, step):
+        yield slice(start, min(start + step, count))
+
+
+def tiles(block: B, row_bytes: int) -> Iterator[tuple[slice, B]]:
+    for rows in spans(block.n, tile_rows(block, row_bytes)):
+        yield rows, cast(B, block.part(rows))

@@ -5,10 +5,9 @@ from anyclust.core.block import Block
 from anyclust.core.contract.groups import Groups
 from anyclust.core.statistics import GroupSums
 from anyclust.primitives.dispatch import backend_for
-from anyclust.primitives.portable import groups as portable
 
 
 def group_sums(block: Block, points: Array) -> GroupSums:
     # Kernels read dense rows only. The portable form makes a tile of any format dense.
-    backend: Groups = backend_for(block, "groups", "group_sums") if block.family == Block.family else portable
+    backend: Groups = backend_for(block, "groups", "group_sums", is_portable=not block.is_dense)
     return backend.group_sums(block, points)

@@ -4,12 +4,11 @@ from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
 from anyclust.core.contract.margins import Margins
 from anyclust.core.planes import Hinges, HingeSums
-from anyclust.core.sparse import SparseBlock
 from anyclust.primitives.dispatch import backend_for
 
 
 def _backend(block: Block, primitive: str) -> Margins:
-    backend: Margins = backend_for(block, "margins", primitive, is_portable=isinstance(block, SparseBlock))
+    backend: Margins = backend_for(block, "margins", primitive, is_portable=not block.is_dense)
     return backend
 
 

@@ -9,6 +9,7 @@ from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
 from anyclust.core.block import Block
 from anyclust.core.devices import activated
 from anyclust.core.inputs import as_matrix, home_of
+from anyclust.core.tiling import spans
 from anyclust.frames.mixed import encode_table, read_table
 from anyclust.frames.numbers import frame_as_array
 
@@ -106,12 +107,9 @@ def check_distances(block: Block, largest: float, is_square: bool) -> None:
 
 def is_symmetric(block: Block, slack: float) -> bool:
     space = block.space
-    for start in range(0, block.n, _CHECKED_ROWS):
-        stop = min(start + _CHECKED_ROWS, block.n)
-        gaps = (
-            space.put(block.values[:stop, start:stop], "float64")
-            - space.put(block.values[start:stop, :stop], "float64").T
-        )
+    for rows in spans(block.n, _CHECKED_ROWS):
+        above, left = block.values[: rows.stop, rows], block.values[rows, : rows.stop]
+        gaps = space.put(above, "float64") - space.put(left, "float64").T
         if space.read(space.xp.max(space.xp.abs(gaps)))[0] > slack:
             return False
     return True

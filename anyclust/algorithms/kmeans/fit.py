@@ -83,7 +83,7 @@ def centres_for(rows: Rows, count: int, rng: np.random.Generator, *, refine: boo
 def _rounded(lloyd: Lloyd, state: Clustering) -> Clustering:
     """Round the centres to the type that they are stored in, and sum the rows as `predict` will label them."""
     space = lloyd.rows.space
-    stored = space.put(space.put(state.centres, lloyd.rows.dtype), "float64")
+    stored = space.rounded(state.centres, lloyd.rows.dtype)
     points = lloyd.geometry.points(stored, "the centres")
     if points is not state.centres:
         state = lloyd.evaluate(points)._replace(centres=stored, is_done=state.is_done, history=state.history)

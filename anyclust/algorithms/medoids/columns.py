@@ -10,7 +10,7 @@ from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.config import settings
 from anyclust.core.pairs import Metric
-from anyclust.core.tiling import tiles
+from anyclust.core.tiling import spans, tiles
 from anyclust.primitives.pairs import pairwise
 
 _SLAB_CELLS, _NARROWEST, _WIDEST = 1 << 18, 64, 256
@@ -26,7 +26,7 @@ class Columns:
         self.block, self.metric, self.space, self.n = block, metric, block.space, block.n
         self.weights = np.ones(block.n) if block.weights is None else to_host(block.weights)
         width = min(max(_SLAB_CELLS // block.n // 16 * 16, _NARROWEST), _WIDEST)
-        self.spans = [slice(start, min(start + width, block.n)) for start in range(0, block.n, width)]
+        self.spans = list(spans(block.n, width))
         is_dear = metric is not None and (metric.between is not None or block.d >= _DEAR_WIDTH)
         self._most_kept = (settings().memory or (_LARGE_CACHE if is_dear else _SMALL_CACHE)) // (8 * width * block.n)
         self._kept: dict[int, Array] = {}

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -53,8 +53,8 @@ def _means_and_deviations(rows: Rows) -> tuple[HostArray, HostArray]:
 
 def _tiles(block: MixedBlock) -> list[tuple[Array, Array]]:
     """Return tiles of the numbers, a column in each row, with their weights."""
-    parts = [cast(MixedBlock, part) for _, part in tiles(block, 8 * block.numbers.shape[1])]
-    return [(part.numbers.T, part.weighted(part.space.full(part.n, 1.0))) for part in parts]
+    parts = tiles(block, 8 * block.numbers.shape[1])
+    return [(part.numbers.T, part.weighted(part.space.full(part.n, 1.0))) for _, part in parts]
 
 
 def _ends(block: Any) -> Listing[HostArray]:

@@ -11,6 +11,7 @@ from anyclust.algorithms.svm.framing import typical_row
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Memo
 from anyclust.core.similarity import centred
+from anyclust.core.tiling import spans
 from anyclust.rows import ResidentRows, Rows
 
 _MOST_ROWS = 4000
@@ -39,9 +40,8 @@ class Span:
 
     def _strips(self) -> Iterator[Array]:
         """Yield some columns at a time of the centred rows, with the origin as a last row."""
-        block, wide, step = self._block, self._block.space.wide, _STRIP_CELLS // self._block.n
-        for start in range(0, block.d, step):
-            columns = slice(start, min(start + step, block.d))
+        block, wide = self._block, self._block.space.wide
+        for columns in spans(block.d, _STRIP_CELLS // block.n):
             origin = self._origin[columns]
             yield wide.xp.concat([centred(block.values[:, columns], origin), origin[None, :]])
 

@@ -9,7 +9,7 @@ from anyclust.core.block import Block
 from anyclust.core.pairs import CHEBYSHEV, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.core.rounding import FLOAT64_ROUNDOFF, screen_error
 from anyclust.core.screening import central_point
-from anyclust.core.tiling import tile_rows, tiles
+from anyclust.core.tiling import spans, tile_rows, tiles
 
 _RELATIVE_ERROR = 1e-10
 _MOST_DIFFERENCED_COLUMNS = 3
@@ -47,8 +47,7 @@ class _Product:
         lengths *= self._least_share
         is_unsure, count = ~(distances > lengths), self._points.shape[0]
         (cells,) = xp.nonzero(xp.reshape(is_unsure, (-1,)))
-        step, total = tile_rows(tile, 8 * tile.d), cells.shape[0]
-        parts = (cells[start : min(start + step, total)] for start in range(0, total, step))
+        parts = (cells[span] for span in spans(cells.shape[0], tile_rows(tile, 8 * tile.d)))
         reworked = [
             squared_lengths(xp.take(exact, part // count, axis=0) - xp.take(self._points, part % count, axis=0))
             for part in parts

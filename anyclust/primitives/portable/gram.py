@@ -6,7 +6,7 @@ from itertools import pairwise
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
 from anyclust.core.similarity import POLYNOMIAL, RBF, SIGMOID, Points, Similarity
-from anyclust.core.tiling import tile_rows, tiles
+from anyclust.core.tiling import spans, tile_rows, tiles
 from anyclust.primitives.portable import distances
 
 
@@ -47,8 +47,7 @@ def expand(block: Block, points: Points, kernel: Similarity, factors: Array, sta
 
 
 def combine(block: Block, chosen: HostArray, factors: Array) -> Array:
-    total, step = block.space.wide.full(block.d, 0.0), tile_rows(block, 8 * block.d)
-    for start in range(0, len(chosen), step):
-        part = slice(start, min(start + step, len(chosen)))
+    total = block.space.wide.full(block.d, 0.0)
+    for part in spans(len(chosen), tile_rows(block, 8 * block.d)):
         total += factors[part] @ block.take(chosen[part]).exact()
     return total

@@ -7,7 +7,7 @@ import numpy as np
 
 from anyclust.core.arrays import Array, squared_lengths, to_host
 from anyclust.core.prototypes import MixedBlock, PrototypeSums, Tally
-from anyclust.core.tiling import tile_rows
+from anyclust.core.tiling import spans, tile_rows, tiles
 from anyclust.primitives.portable.sums import sum_by_label
 
 
@@ -15,10 +15,7 @@ def _measured(block: MixedBlock, points: Array) -> Iterator[tuple[slice, MixedBl
     """Yield each tile with its distances from the points."""
     space, xp, (k, d), p = block.space, block.space.xp, points.shape, block.numbers.shape[1]
     codes, factors = space.put(points[:, p:], block.blend.code_dtype), space.put(block.blend.factors)
-    step = tile_rows(block, k * (8 + 8 * p + d) + 16 * d)
-    for start in range(0, block.n, step):
-        rows = slice(start, min(start + step, block.n))
-        tile = block.part(rows)
+    for rows, tile in tiles(block, k * (8 + 8 * p + d) + 16 * d):
         differs = space.put(tile.values[:, None, :] != codes, "uint8")
         distances = space.put(xp.sum(differs, axis=2, dtype=xp.int32), "float64") * block.blend.gamma
         if p:
@@ -85,14 +82,13 @@ def _tally(block: MixedBlock, found: Array) -> Tally:
     # Tiles of whole columns share no key, so the host is sent no more than the result.
     step = max(tile_rows(block, 8) // block.n, 1)
     firsts = space.put(found, "int64")[:, None] * int(starts[-1])
-    for start in range(0, q, step):
-        columns = slice(start, min(start + step, q))
+    for columns in spans(q, step):
         keys = xp.reshape(firsts + space.put(starts[columns]) + space.put(block.values[:, columns], "int64"), (-1,))
         if block.weights is None:
             distinct, totals = xp.unique_counts(keys)
         else:
             order = xp.argsort(keys, stable=True)
-            weights = xp.take(block.weights, order // (columns.stop - start))
+            weights = xp.take(block.weights, order // (columns.stop - columns.start))
             distinct, totals = _totals_of_runs(block, xp.take(keys, order), weights)
         tallies.append(Tally(to_host(distinct), to_host(totals).astype(np.float64)))
     return Tally.joined(tallies)

@@ -9,21 +9,19 @@ from anyclust.core.arrays import HostArray, squared_lengths
 from anyclust.core.block import LastLabels
 from anyclust.core.sparse import LEAST_SHARE, SUM_ROUNDING, SparseBlock
 from anyclust.core.statistics import ClusterSums
-from anyclust.core.tiling import tile_rows
+from anyclust.core.tiling import spans, tile_rows, tiles
 
 
 def _distances(block: SparseBlock, points: HostArray) -> Iterator[tuple[slice, HostArray]]:
     """Yield each tile's distances, with infinity for any that is not finite."""
     factors, point_squares = np.ascontiguousarray(-2 * points.T), squared_lengths(points)
-    step = tile_rows(block, 8 * len(points) + block.nbytes // block.n)
-    for start in range(0, block.n, step):
-        rows = slice(start, min(start + step, block.n))
-        values = block.part(rows).scaled()
+    for rows, tile in tiles(block, 8 * len(points) + block.nbytes // block.n):
+        values = tile.scaled()
         squares = values.multiply(values).sum(axis=1)[:, None] + point_squares
         distances = values @ factors + squares
-        pairs, size = np.argwhere(distances < LEAST_SHARE * squares), tile_rows(block, 8 * block.d)
-        for at in range(0, len(pairs), size):
-            own, others = pairs[at : at + size].T
+        pairs = np.argwhere(distances < LEAST_SHARE * squares)
+        for span in spans(len(pairs), tile_rows(block, 8 * block.d)):
+            own, others = pairs[span].T
             distances[own, others] = squared_lengths(values[own].toarray() - points[others])
         yield rows, np.where(np.isfinite(distances), distances, np.inf)
 
