@@ -79,7 +79,7 @@ def add_greedily(
         pool = rows.take(indices)
         candidates = pool.exact()
         gains = _gains(rows, chosen, candidates)
-        winners = _best_of(gains) if wanted == 1 else _winners(chosen, pool, gains, trials, rng)[:wanted]
+        winners = _first_greatest(gains) if wanted == 1 else _winners(chosen, pool, gains, trials, rng)[:wanted]
         chosen = chosen.extended(rows, rows.space.take(candidates, winners))
     return chosen
 
@@ -88,7 +88,7 @@ def _gains(rows: Rows, chosen: Chosen, candidates: Array) -> HostArray:
     return to_host(rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount)
 
 
-def _best_of(gains: HostArray) -> HostArray:
+def _first_greatest(gains: HostArray) -> HostArray:
     """Take the first of gains that are equal to rounding, so that every device takes the same."""
     return np.flatnonzero(gains >= gains.max() * (1 - 1e-8))[:1]
 
@@ -104,6 +104,6 @@ def _winners(chosen: Chosen, pool: Block, gains: HostArray, trials: int, rng: np
     ratio, luck = np.ones(len(gains)), rng.random(len(gains))
     winners, start = [], 0
     while len(entrants := start + np.flatnonzero(luck[start:] < ratio[start:])[:trials]) == trials:
-        winners.append(entrants[_best_of(gains[entrants] * ratio[entrants])[0]])
+        winners.append(entrants[_first_greatest(gains[entrants] * ratio[entrants])[0]])
         ratio, start = np.minimum(ratio, ratios[:, winners[-1]]), entrants[-1] + 1
     return np.array(winners)

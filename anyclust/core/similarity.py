@@ -9,7 +9,7 @@ LINEAR, POLYNOMIAL, RBF, SIGMOID = range(4)
 FORMS = {"linear": LINEAR, "poly": POLYNOMIAL, "rbf": RBF, "sigmoid": SIGMOID}
 
 
-class Points(NamedTuple):
+class Framed(NamedTuple):
     """Rows in a kernel's frame."""
 
     values: Array  # (m, d) C-contiguous, of the type `Similarity.real`
@@ -31,10 +31,10 @@ class Similarity(NamedTuple):
     def scale(self) -> float:
         return math.sqrt(self.gamma)
 
-    def framed(self, rows: Array) -> Points:
+    def framed(self, rows: Array) -> Framed:
         values = centred(rows, self.origin)
         values *= self.scale
-        return Points(space_of(values).put(values, self.real), squared_lengths(values))
+        return Framed(space_of(values).put(values, self.real), squared_lengths(values))
 
 
 def centred(rows: Array, origin: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 
-from anyclust.algorithms.svm.decisions import Decide, Expansion, margins_of, per_row, tally
+from anyclust.algorithms.svm.decisions import Decide, Expansion, count_votes, margins_of, per_row
 from anyclust.algorithms.svm.kernel import KernelFit, fit_kernel_machine
 from anyclust.algorithms.svm.options import ClassWeight, KernelOptions
 from anyclust.algorithms.svm.probability import probabilities
@@ -261,10 +261,10 @@ def _count(X: Any) -> int:
 def _scores(count: int, is_by_class: bool, values: Array, wide: Space) -> Array:
     if count == 2:
         return values[:, 0]
-    return tally(values, count, wide, breaks_ties=True) if is_by_class else values
+    return count_votes(values, count, wide, breaks_ties=True) if is_by_class else values
 
 
 def _winners(count: int, breaks_ties: bool, values: Array, wide: Space) -> Array:
     if count == 2:
         return wide.put(values[:, 0] >= 0, "int32")
-    return wide.xp.argmax(tally(values, count, wide, breaks_ties=breaks_ties), axis=1)
+    return wide.xp.argmax(count_votes(values, count, wide, breaks_ties=breaks_ties), axis=1)

@@ -3,7 +3,7 @@
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
 from anyclust.core.contract.gram import Gram
-from anyclust.core.similarity import Points, Similarity
+from anyclust.core.similarity import Framed, Similarity
 from anyclust.primitives.dispatch import backend_for
 
 
@@ -12,11 +12,11 @@ def _backend(block: Block, primitive: str) -> Gram:
     return backend
 
 
-def gram(block: Block, points: Points, kernel: Similarity) -> Array:
+def gram(block: Block, points: Framed, kernel: Similarity) -> Array:
     return _backend(block, "gram").gram(block, points, kernel)
 
 
-def expand(block: Block, points: Points, kernel: Similarity, factors: Array, starts: HostArray) -> Array:
+def expand(block: Block, points: Framed, kernel: Similarity, factors: Array, starts: HostArray) -> Array:
     return _backend(block, "expand").expand(block, points, kernel, factors, starts)
 
 

@@ -23,7 +23,7 @@ from anyclust.rows.blocked import BlockedRows, changed, moved, not_whole_error
 from anyclust.rows.protocol import S
 
 _FAN_IN = 32
-Graph = dict[Any, Any]
+Tasks = dict[Any, Any]
 
 
 def _name(step: str) -> str:
@@ -42,14 +42,14 @@ class _Store:
         self.columns = self._weights(sample_weight), None if targets is None else self._aligned(targets, "labels")
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> Tasks:
         """What a pass builds on: shelves, weights and targets, each persisted if there is room."""
         return self._shelves | {
             key: node for column in self.columns if column is not None for key, node in column.dask.items()
         }
 
     @cached_property
-    def _shelves(self) -> Graph:
+    def _shelves(self) -> Tasks:
         """Chunks for which a local scheduler has no room stay tasks, and are computed in each pass."""
         plain = self._shelved(lambda i: (chunks.Shelf, self.chunk(i)))
         if not self.is_local:
@@ -150,7 +150,7 @@ class DaskRows(BlockedRows):
         store, name, work = self._store, _name("map"), _name("model")
         home = space_of(store.values._meta)
         empties = tuple(home.put(part[:0, ...]) for part in self._tried(measure))
-        layer: Graph = {work: DataNode(work, self._pass(measure))}
+        layer: Tasks = {work: DataNode(work, self._pass(measure))}
         for i, first in enumerate(self._firsts(layer)):
             rows = store.chunk(i), first, *store.columns_of(i)
             layer[name, i] = Task((name, i), chunks.map_chunk, TaskRef(work), empties, *rows)
@@ -176,7 +176,7 @@ class DaskRows(BlockedRows):
         chosen = chosen._replace(threads=threads)
         return chunks.Pass(measure, self._changes, self._view, store.era, self._device, chosen, 1 / store.count)
 
-    def _firsts(self, layer: Graph) -> list[Any]:
+    def _firsts(self, layer: Tasks) -> list[Any]:
         """Return each chunk's first row: a number if it is known, or else a task, which is added to `layer`."""
         store, name = self._store, _name("first")
         if store.has_lengths:

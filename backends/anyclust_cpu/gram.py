@@ -6,7 +6,7 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray
 from anyclust.core.block import Block
-from anyclust.core.similarity import Points, Similarity
+from anyclust.core.similarity import Framed, Similarity
 from anyclust_cpu import threads
 from anyclust_cpu.buffers import aligned_empty, contiguous, round_up
 from anyclust_cpu.jobs.gram import RUN, Combination, Gram
@@ -26,13 +26,13 @@ class _Packed(NamedTuple):
     squares: HostArray
 
 
-def gram(block: Block, points: Points, kernel: Similarity) -> HostArray:
+def gram(block: Block, points: Framed, kernel: Similarity) -> HostArray:
     matrix = np.empty((len(points.values), block.n), kernel.real)
     _run(block, points, kernel, Gram(matrix=matrix, groups=1, outputs=0, starts=np.array([0, len(matrix)], np.int64)))
     return matrix
 
 
-def expand(block: Block, points: Points, kernel: Similarity, factors: HostArray, starts: HostArray) -> HostArray:
+def expand(block: Block, points: Framed, kernel: Similarity, factors: HostArray, starts: HostArray) -> HostArray:
     groups, outputs, padded_rows = len(starts) - 1, len(factors), round_up(block.n, _lanes(kernel))
     sums, starts = np.zeros((groups, outputs, padded_rows)), starts.astype(np.int64)
     job = Gram(sums=sums, groups=groups, outputs=outputs, starts=starts, padded_rows=padded_rows)
@@ -46,7 +46,7 @@ def _lanes(kernel: Similarity) -> int:
     return processor().register_lanes * (2 if kernel.real == "float32" else 1)
 
 
-def _run(block: Block, points: Points, kernel: Similarity, job: Gram) -> None:
+def _run(block: Block, points: Framed, kernel: Similarity, job: Gram) -> None:
     lanes, row_bytes = _lanes(kernel), block.d * points.values.itemsize
     job.source, job.origin, job.scale = describe(block), contiguous(kernel.origin), kernel.scale
     job.count, job.points, job.squares = len(points.values), contiguous(points.values), contiguous(points.squares)

@@ -120,7 +120,7 @@ class Expansion:
         return values.T
 
 
-def tally(values: Array, count: int, wide: Space, *, breaks_ties: bool) -> Array:
+def count_votes(values: Array, count: int, wide: Space, *, breaks_ties: bool) -> Array:
     """Return (n, classes) votes from the pairs' values. To break ties, confidence adds less than a third of a vote."""
     xp, lines = wide.xp, values.T
     votes, confidence, start = wide.full((count, lines.shape[1]), 0.0), wide.full((count, lines.shape[1]), 0.0), 0

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
-from anyclust.core.similarity import POLYNOMIAL, RBF, SIGMOID, Points, Similarity
+from anyclust.core.similarity import POLYNOMIAL, RBF, SIGMOID, Framed, Similarity
 from anyclust.core.tiling import spans, tile_rows, tiles
 from anyclust.primitives.portable import distances
 
 
-def _values(block: Block, points: Points, kernel: Similarity) -> Iterator[tuple[slice, Array]]:
+def _values(block: Block, points: Framed, kernel: Similarity) -> Iterator[tuple[slice, Array]]:
     """Yield each tile's (m, rows) kernel values, in float64."""
     wide = block.space.wide
     xp = wide.xp
@@ -29,7 +29,7 @@ def _values(block: Block, points: Points, kernel: Similarity) -> Iterator[tuple[
         yield rows, values + 0 * framed.squares
 
 
-def gram(block: Block, points: Points, kernel: Similarity) -> Array:
+def gram(block: Block, points: Framed, kernel: Similarity) -> Array:
     wide = block.space.wide
     result = wide.full((points.values.shape[0], block.n), 0.0, kernel.real)
     for rows, values in _values(block, points, kernel):
@@ -37,7 +37,7 @@ def gram(block: Block, points: Points, kernel: Similarity) -> Array:
     return result
 
 
-def expand(block: Block, points: Points, kernel: Similarity, factors: Array, starts: HostArray) -> Array:
+def expand(block: Block, points: Framed, kernel: Similarity, factors: Array, starts: HostArray) -> Array:
     result = block.space.wide.full((len(starts) - 1, factors.shape[0], block.n), 0.0)
     for rows, values in _values(block, points, kernel):
         for group, (start, stop) in enumerate(pairwise(starts.tolist())):
