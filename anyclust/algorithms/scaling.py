@@ -3,6 +3,7 @@
 import numpy as np
 
 from anyclust.algorithms.faults import check_sound, check_underflow
+from anyclust.algorithms.moments import column_moments
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.inputs import non_finite_error
@@ -10,7 +11,7 @@ from anyclust.core.memory import require_memory
 from anyclust.core.moments import Moments
 from anyclust.core.statistics import Listing
 from anyclust.core.tiling import tiles
-from anyclust.primitives import moments as primitives
+from anyclust.primitives.moments import project, rescale
 from anyclust.rows import ResidentRows, Rows
 
 # Values are equal to rounding if they differ by a unit in the last place for each row, within these limits.
@@ -20,7 +21,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 
 def measure_columns(rows: Rows, earlier: Moments | None = None) -> Moments:
     """Return the moments of each column's cells that are not NaN, together with `earlier` ones."""
-    found = rows.reduce(primitives.column_moments)
+    found = rows.reduce(column_moments)
     found = found if earlier is None else earlier.merge(found)
     largest = np.abs(found.covariances).max()
     if not largest < np.inf:
@@ -43,7 +44,7 @@ def rescaled(rows: Rows, origin: HostArray, factors: HostArray, shifts: HostArra
 
     def measure(block: Block) -> tuple[Array]:
         require_memory(block.space, block.n * block.d, dtype, what="The result")
-        result, is_sound = primitives.rescale(block, origin, factors, shifts, dtype)
+        result, is_sound = rescale(block, origin, factors, shifts, dtype)
         if not to_host(is_sound):
             raise _explain_infinite(ResidentRows(block), "The result")
         return (result,)
@@ -60,7 +61,7 @@ def projected(rows: Rows, origin: HostArray, matrix: HostArray, shifts: HostArra
 
     def measure(block: Block) -> tuple[Array]:
         require_memory(block.space, block.n * outputs, dtype, what="The result")
-        result, is_sound = primitives.project(block, origin, matrix, shifts, dtype)
+        result, is_sound = project(block, origin, matrix, shifts, dtype)
         check_sound(block, is_sound)
         return (result if outputs else result[:, :0],)
 

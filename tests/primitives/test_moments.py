@@ -5,10 +5,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import anyclust
+from anyclust.algorithms.moments import column_moments, factor_of, full_moments
 from anyclust.core.arrays import to_host
 from anyclust.core.block import Block
-from anyclust.primitives import moments
 from anyclust.primitives.dispatch import backend_name
+from anyclust.primitives.moments import project, rescale, scatter_times
 
 SHAPES = [(1, 1), (7, 3), (300, 17), (190, 70)]
 DTYPES = [np.float32, np.float64]
@@ -32,15 +33,15 @@ def test_moments_and_factors(place, dtype, is_weighted):
         X, weights, block = case(place, n, d, dtype, is_weighted)
         mean, covariance = np.average(X.astype(float), axis=0, weights=weights), covariance_of(X, weights)
         for real, allowed in {"float64": 1e-12, dtype.__name__: 1e-5 if dtype == np.float32 else 1e-12}.items():
-            found = moments.moments(block, real)
+            found = full_moments(block, real)
             assert_allclose(found.means[0], mean, rtol=1e-14, atol=allowed)
             assert_allclose(found.covariances[0], covariance, atol=allowed)
-        weight, middle, root = moments.factor(block)
+        weight, middle, root = factor_of(block)
         assert_allclose([weight, found.weights[0]], n if weights is None else weights.sum())
         assert_allclose(middle, mean, rtol=1e-14)
         assert_allclose(root.T @ root / weight, covariance, atol=1e-11)
         basis, wide = np.random.default_rng(0).standard_normal((d, 2)), place.space.wide
-        sums = moments.scatter_times(block, wide.put(mean), wide.put(basis), "float64")
+        sums = scatter_times(block, wide.put(mean), wide.put(basis), "float64")
         assert_allclose(to_host(sums) / weight, np.dot(covariance, basis), atol=1e-11)
 
 
@@ -48,7 +49,7 @@ def test_moments_and_factors(place, dtype, is_weighted):
 def test_column_moments_leave_out_nan(place, dtype):
     X, weights, _ = case(place, 300, 11, dtype, is_weighted=True)
     X[np.random.default_rng(0).random(X.shape) < np.linspace(0, 0.9, 11)] = np.nan
-    found = moments.column_moments(Block(place.put(X), place.space.wide.put(weights)))
+    found = column_moments(Block(place.put(X), place.space.wide.put(weights)))
     for column, values in enumerate(X.T.astype(float)):
         kept = ~np.isnan(values)
         assert_allclose(found.weights[column], weights[kept].sum())
@@ -61,8 +62,8 @@ def test_sums_are_taken_again_if_the_sampled_rows_mislead(place):
     X[::100], weights = 1e9, (np.arange(900) % 100 > 0) * 1.0
     block, expected = Block(place.put(X), place.space.wide.put(weights)), covariance_of(X, weights)
     with np.errstate(all="ignore"):
-        assert_allclose(moments.moments(block).covariances[0], expected, rtol=1e-10)
-        assert_allclose(moments.column_moments(block).covariances[:, 0], expected.diagonal(), rtol=1e-10)
+        assert_allclose(full_moments(block).covariances[0], expected, rtol=1e-10)
+        assert_allclose(column_moments(block).covariances[:, 0], expected.diagonal(), rtol=1e-10)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -73,16 +74,16 @@ def test_affine_maps(place, dtype):
         origin, matrix, shifts = 5000 + rng.random(d), rng.standard_normal((d, outputs)), rng.random(outputs)
         rescaling = put(origin), put(matrix[:, 0]), put(origin - 5000), dtype.__name__
         projection = put(origin), put(matrix), put(shifts), dtype.__name__
-        scaled, is_sound = map(to_host, moments.rescale(block, *rescaling))
+        scaled, is_sound = map(to_host, rescale(block, *rescaling))
         assert_allclose(scaled, (X - origin) * matrix[:, 0] + (origin - 5000), atol=allowed)
-        mapped, is_finite = map(to_host, moments.project(block, *projection))
+        mapped, is_finite = map(to_host, project(block, *projection))
         assert_allclose(mapped, (X - origin) @ matrix + shifts, atol=allowed * d**0.5)
         assert (is_sound, is_finite, scaled.dtype, mapped.dtype) == (True, True, dtype, dtype)
         for value in (np.nan, np.inf, -np.inf):
             X[-1, -1] = value
             with np.errstate(all="ignore"):
-                assert to_host(moments.rescale(Block(place.put(X)), *rescaling)[1]) == np.isnan(value)
-                assert not to_host(moments.project(Block(place.put(X)), *projection)[1])
+                assert to_host(rescale(Block(place.put(X)), *rescaling)[1]) == np.isnan(value)
+                assert not to_host(project(Block(place.put(X)), *projection)[1])
 
 
 @pytest.mark.parametrize("shape", [(60_000, 5), (700, 1030)])
@@ -91,7 +92,7 @@ def test_kernels_share_out_rows_and_columns_alike_on_any_threads(shape):
     assert backend_name(Block(X), "moments", "product_sums") == "cpu"
     for threads in (1, 3):
         with anyclust.config(threads=threads):
-            results.append([*moments.moments(Block(X), "float32"), *moments.column_moments(Block(X))])
+            results.append([*full_moments(Block(X), "float32"), *column_moments(Block(X))])
     for one, other in zip(*results, strict=True):
         assert_array_equal(one, other)
     assert_allclose(results[0][2][0], covariance_of(X, None), atol=1e-6)

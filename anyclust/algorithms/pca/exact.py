@@ -6,6 +6,7 @@ from functools import partial, reduce
 import numpy as np
 
 from anyclust.algorithms.faults import explain_non_finite
+from anyclust.algorithms.moments import factor_of, full_moments
 from anyclust.algorithms.pca.options import PCAOptions
 from anyclust.algorithms.pca.spectrum import RESOLVED, Columns, Spectrum, descending_eigh, root_of, suits_float32
 from anyclust.core.arrays import HOST, Array, HostArray, Space, to_host
@@ -13,7 +14,7 @@ from anyclust.core.block import Block
 from anyclust.core.memory import require_memory
 from anyclust.core.moments import Factor, Moments
 from anyclust.core.tiling import tiles
-from anyclust.primitives import moments as primitives
+from anyclust.primitives.moments import project
 from anyclust.rows import Rows
 
 _LEAST_FLOAT32_WIDTH, _LEAST_FLOAT32_WORK = 33, 1e8  # below either, float64 products cost next to nothing more
@@ -26,12 +27,12 @@ def by_covariance(rows: Rows, options: PCAOptions) -> Spectrum:
     require_memory(HOST, rows.d * rows.d, *_COPIES, what="The covariance matrix")
     is_heavy = rows.d >= _LEAST_FLOAT32_WIDTH and rows.n * rows.d * rows.d >= _LEAST_FLOAT32_WORK
     if rows.dtype == "float32" and is_heavy and not rows.is_weighted:
-        found = rows.reduce(partial(primitives.moments, real="float32"))
+        found = rows.reduce(partial(full_moments, real="float32"))
         if suits_float32(found.covariances[0].diagonal()):
             spectrum, count = _decomposed(found, rows, options)
             if _resolves(spectrum, count, RESOLVED["float32"]):
                 return spectrum
-    found = rows.reduce(primitives.moments)
+    found = rows.reduce(full_moments)
     if not np.isfinite(found.covariances).all():
         raise explain_non_finite(rows)
     spectrum, count = _decomposed(found, rows, options)
@@ -68,8 +69,8 @@ def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
     turn = put(columns.mean), put((rough.axes / columns.scales).T), put(np.zeros(rows.d))
 
     def turned(tile: Block) -> Moments:
-        values: Array = primitives.project(Block(tile.exact()), *turn, "float64")[0]
-        return primitives.moments(Block(values, tile.weights))
+        values: Array = project(Block(tile.exact()), *turn, "float64")[0]
+        return full_moments(Block(values, tile.weights))
 
     def measure(block: Block) -> Moments:
         return reduce(Moments.merge, (turned(tile) for _, tile in tiles(block, 2 * min(block.d, 256))))
@@ -80,7 +81,7 @@ def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
 def factor_rows(rows: Rows, earlier: Factor | None = None) -> Factor:
     lines = min(rows.n + (0 if earlier is None else len(earlier.root)), rows.d)
     require_memory(HOST, lines * rows.d, *_COPIES, what="The singular value decomposition")
-    found = rows.reduce(primitives.factor)
+    found = rows.reduce(factor_of)
     found = found if earlier is None else earlier.merge(found)
     if not np.isfinite(np.einsum("ij,ij->", found.root, found.root)):
         raise explain_non_finite(rows)

@@ -13,7 +13,7 @@ from anyclust.algorithms.pca.spectrum import Columns, Spectrum, descending_eigh,
 from anyclust.core.arrays import HostArray, squared_lengths, to_host
 from anyclust.core.checks import check_seed
 from anyclust.core.statistics import Total
-from anyclust.primitives import moments as primitives
+from anyclust.primitives.moments import scatter_times
 from anyclust.rows import Rows
 
 _LEAST_SHARES = {"float32": 1e-4, "float64": 1e-9}  # of its first variance, that one iteration resolves
@@ -81,7 +81,7 @@ def _covariance_of(rows: Rows, columns: Columns, real: str) -> Callable[[HostArr
 
     def apply(vectors: HostArray) -> HostArray:
         basis = rows.space.put((vectors / columns.scales).T)
-        sums = to_host(rows.reduce(lambda block: Total(primitives.scatter_times(block, about, basis, real))).amount)
+        sums = to_host(rows.reduce(lambda block: Total(scatter_times(block, about, basis, real))).amount)
         if not np.isfinite(sums).all():
             raise explain_non_finite(rows)
         images: HostArray = sums.T / (columns.weight * columns.scales) - np.outer(vectors @ step, step)
