@@ -1,7 +1,8 @@
 """Counting by sorting, since the standard has no scatter-add. Only the cells that occur leave the device."""
 
-from anyclust.core.arrays import HOST, Array, HostArray, Space, space_of, to_host
+from anyclust.core.arrays import HOST, Array, HostArray, space_of, to_host
 from anyclust.core.counts import Counts, number_on_host, tally
+from anyclust.primitives.portable.sums import ends_of_runs, running_sums
 
 
 def number_labels(labels: Array) -> tuple[HostArray, Array]:
@@ -26,18 +27,8 @@ def count_pairs(first: Array, second: Array, weights: Array | None) -> Counts:
     else:
         order = xp.argsort(keys, stable=True)
         keys, weights = xp.take(keys, order), xp.take(weights, order)
-    (ends,) = xp.nonzero(xp.concat([keys[1:] != keys[:-1], space.full(1, True, "bool")]))
+    ends = ends_of_runs(space, keys)
     amounts = counts = HOST.put(ends - xp.concat([space.full(1, -1, "int64"), ends[:-1]]), "int64")
     if weights is not None:
-        amounts = to_host(xp.take(_running_sums(space, keys, weights, int(counts.max())), ends))
+        amounts = to_host(xp.take(running_sums(space, keys, weights, int(counts.max())), ends))
     return Counts.from_cells(firsts, seconds, to_host(xp.take(keys, ends)), amounts)
-
-
-def _running_sums(space: Space, keys: Array, weights: Array, longest: int) -> Array:
-    """Sum within each run of equal keys. In one long cumulative sum, a heavy cell would erase the light ones."""
-    xp, step = space.xp, 1
-    while step < longest:
-        earlier = xp.where(keys[step:] == keys[:-step], weights[:-step], 0.0)
-        weights = xp.concat([weights[:step], weights[step:] + earlier])
-        step *= 2
-    return weights

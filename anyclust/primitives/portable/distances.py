@@ -11,11 +11,13 @@ from anyclust.core.rounding import FLOAT64_ROUNDOFF, screen_error
 from anyclust.core.screening import central_point
 from anyclust.core.tiling import spans, tile_rows, tiles
 
+Measured = Iterator[tuple[slice, Block, Array]]  # each tile's rows, the tile, and its distances
+
 _RELATIVE_ERROR = 1e-10
 _MOST_DIFFERENCED_COLUMNS = 3
 
 
-def distance_tiles(block: Block, points: Array, metric: Metric) -> Iterator[tuple[slice, Block, Array]]:
+def distance_tiles(block: Block, points: Array, metric: Metric) -> Measured:
     """Yield each tile's (m, k) float64 distances. The caller may overwrite them."""
     xp = block.space.wide.xp
     is_product = metric.between is None and metric.kind == SQUARES and block.d > _MOST_DIFFERENCED_COLUMNS
@@ -77,22 +79,20 @@ def _by_columns(rows: Array, points: Array, kind: int) -> Array:
     return total / rows.shape[1] if kind == HAMMING else xp.where(counted > 0, total / counted, 1.0)
 
 
-def all_distances(block: Block, points: Array, metric: Metric, dtype: str) -> Array:
+def joined(block: Block, measured: Measured, count: int, dtype: str) -> Array:
+    """Return the tiles' distances to `count` points as one matrix."""
     wide = block.space.wide
-    result = wide.full((block.n, points.shape[0]), 0.0, dtype)
-    for rows, _, distances in distance_tiles(block, points, metric):
+    result = wide.full((block.n, count), 0.0, dtype)
+    for rows, _, distances in measured:
         result[rows, :] = wide.put(distances, dtype)
     return result
 
 
-def pairwise(block: Block, points: Array, dtype: str, root: bool) -> Array:
-    return all_distances(block, points, Metric(SQUARES, root), dtype)
-
-
-def gains(block: Block, points: Array, reach: Array) -> Array:
+def summed_gains(block: Block, measured: Measured, count: int, reach: Array) -> Array:
+    """Return, for each of `count` points, the weighted sum of what its distances fall short of `reach`."""
     wide = block.space.wide
-    xp, totals = wide.xp, wide.full(points.shape[0], 0.0)
-    for rows, tile, distances in distance_tiles(block, points, Metric()):
+    xp, totals = wide.xp, wide.full(count, 0.0)
+    for rows, tile, distances in measured:
         savings = reach[rows][:, None] - distances
         savings = xp.where(savings > 0, savings, 0.0)
         totals += xp.sum(savings, axis=0) if tile.weights is None else tile.weights @ savings

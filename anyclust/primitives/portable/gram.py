@@ -5,9 +5,10 @@ from itertools import pairwise
 
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
+from anyclust.core.pairs import Metric
 from anyclust.core.similarity import POLYNOMIAL, RBF, SIGMOID, Framed, Similarity
 from anyclust.core.tiling import spans, tile_rows, tiles
-from anyclust.primitives.portable import distances
+from anyclust.primitives.portable import pairs
 
 
 def _values(block: Block, points: Framed, kernel: Similarity) -> Iterator[tuple[slice, Array]]:
@@ -17,7 +18,7 @@ def _values(block: Block, points: Framed, kernel: Similarity) -> Iterator[tuple[
     for rows, tile in tiles(block, 8 * max(points.values.shape[0], block.d)):
         framed = kernel.framed(tile.values)
         if kernel.by_differences:
-            values = xp.exp(-distances.pairwise(Block(framed.values), points.values, "float64", False).T)
+            values = xp.exp(-pairs.pairwise(Block(framed.values), points.values, Metric(), "float64").T)
         else:
             values = wide.put(points.values @ framed.values.T, "float64")
             if kernel.form == RBF:

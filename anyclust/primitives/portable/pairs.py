@@ -9,11 +9,12 @@ from anyclust.core.arrays import Array, HostArray, Space, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric
 from anyclust.core.tiling import tiles
-from anyclust.primitives.portable.distances import all_distances as pairwise
-from anyclust.primitives.portable.distances import distance_tiles
+from anyclust.primitives.portable.distances import distance_tiles, joined
 from anyclust.primitives.portable.sums import sum_by_label
 
-__all__ = ["cluster_distances", "condensed", "has_weight_within", "neighbours", "pairwise"]
+
+def pairwise(block: Block, points: Array, metric: Metric, dtype: str) -> Array:
+    return joined(block, distance_tiles(block, points, metric), points.shape[0], dtype)
 
 
 def condensed(block: Block, metric: Metric) -> HostArray:

@@ -8,7 +8,8 @@ import numpy as np
 from anyclust.core.arrays import Array, squared_lengths, to_host
 from anyclust.core.prototypes import MixedBlock, PrototypeSums, Tally
 from anyclust.core.tiling import spans, tile_rows, tiles
-from anyclust.primitives.portable.sums import sum_by_label
+from anyclust.primitives.portable.distances import joined, summed_gains
+from anyclust.primitives.portable.sums import ends_of_runs, running_sums, sum_by_label
 
 
 def _measured(block: MixedBlock, points: Array) -> Iterator[tuple[slice, MixedBlock, Array]]:
@@ -25,11 +26,9 @@ def _measured(block: MixedBlock, points: Array) -> Iterator[tuple[slice, MixedBl
 
 
 def pairwise(block: MixedBlock, points: Array, dtype: str, root: bool) -> Array:
-    space = block.space
-    result = space.full((block.n, points.shape[0]), 0.0, dtype)
-    for rows, _, distances in _measured(block, points):
-        result[rows, :] = space.put(space.xp.sqrt(distances) if root else distances, dtype)
-    return result
+    xp = block.space.xp
+    measured = ((rows, tile, xp.sqrt(squares) if root else squares) for rows, tile, squares in _measured(block, points))
+    return joined(block, measured, points.shape[0], dtype)
 
 
 def nearest(block: MixedBlock, points: Array) -> tuple[Array, Array]:
@@ -50,12 +49,7 @@ def shorten(block: MixedBlock, points: Array, reach: Array) -> Array:
 
 
 def gains(block: MixedBlock, points: Array, reach: Array) -> Array:
-    xp, totals = block.space.xp, block.space.full(points.shape[0], 0.0)
-    for rows, tile, distances in _measured(block, points):
-        savings = reach[rows][:, None] - distances
-        savings = xp.where(savings > 0, savings, 0.0)
-        totals += xp.sum(savings, axis=0) if tile.weights is None else tile.weights @ savings
-    return totals
+    return summed_gains(block, _measured(block, points), points.shape[0], reach)
 
 
 def lloyd(block: MixedBlock, points: Array) -> PrototypeSums:
@@ -89,16 +83,8 @@ def _tally(block: MixedBlock, found: Array) -> Tally:
         else:
             order = xp.argsort(keys, stable=True)
             weights = xp.take(block.weights, order // (columns.stop - columns.start))
-            distinct, totals = _totals_of_runs(block, xp.take(keys, order), weights)
+            keys = xp.take(keys, order)
+            ends = ends_of_runs(space, keys)
+            distinct, totals = xp.take(keys, ends), xp.take(running_sums(space, keys, weights, block.n), ends)
         tallies.append(Tally(to_host(distinct), to_host(totals).astype(np.float64)))
     return Tally.joined(tallies)
-
-
-def _totals_of_runs(block: MixedBlock, keys: Array, weights: Array) -> tuple[Array, Array]:
-    """Sum each run of equal keys by doubling. Differences of a running total would lose light rows."""
-    xp, count, step = block.space.xp, keys.shape[0], 1
-    while step < count:
-        weights[: count - step] += xp.where(keys[step:] == keys[: count - step], weights[step:], 0.0)
-        step *= 2
-    (heads,) = xp.nonzero(xp.concat([block.space.full(1, True, "bool"), keys[1:] != keys[: count - 1]]))
-    return xp.take(keys, heads), xp.take(weights, heads)

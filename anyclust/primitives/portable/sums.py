@@ -1,26 +1,13 @@
-"""The Lloyd pass. The standard has no scatter-add, so sums by label are matrix products."""
+"""Sums by label. The standard has no scatter-add, so they come from matrix products, or from sorted keys."""
 
-from anyclust.core.arrays import Array, Space, squared_lengths
-from anyclust.core.block import Block, LastLabels
-from anyclust.core.statistics import ClusterSums
-from anyclust.core.tiling import tiles
-from anyclust.primitives.portable.ranking import labels
+from anyclust.core.arrays import Array, Space
 
 _RUN = 32
 
 
-def lloyd(block: Block, points: Array) -> ClusterSums:
-    wide, k = block.space.wide, points.shape[0]
-    xp, found = wide.xp, block.memo.keep(LastLabels(points, labels(block, points))).labels
-    table = wide.full((k, block.d + 2), 0.0)
-    for rows, tile in tiles(block, 8 * max(block.d + 2, 2 * _RUN, k // _RUN)):
-        owners = xp.where(found[rows] < 0, 0, found[rows])
-        gaps = tile.exact() - xp.take(points, owners, axis=0)
-        terms = xp.concat([gaps, squared_lengths(gaps)[:, None], wide.full((tile.n, 1), 1.0)], axis=1)
-        if tile.weights is not None:
-            terms *= tile.weights[:, None]
-        table += sum_by_label(wide, terms, owners, k)
-    return ClusterSums.from_table(table)
+def cells_per_row(width: int, count: int) -> int:
+    """Return the cells that the largest temporary array of `sum_by_label` takes for each row of terms."""
+    return max(width, 2 * _RUN, count // _RUN)
 
 
 def sum_by_label(space: Space, terms: Array, owners: Array, count: int) -> Array:
@@ -42,3 +29,18 @@ def sum_by_label(space: Space, terms: Array, owners: Array, count: int) -> Array
     starts_inside = (xp.take(owners, starts) == wanted) & (starts % _RUN != 0)
     heads = xp.where(starts_inside[:, None], xp.take(xp.reshape(partial, (-1, width)), starts, axis=0), 0.0)
     return heads + space.put(wanted[:, None] == runs[:, 0], "float64") @ partial[:, 0, :]
+
+
+def ends_of_runs(space: Space, keys: Array) -> Array:
+    """Return the last place in each run of equal keys."""
+    return space.xp.nonzero(space.xp.concat([keys[1:] != keys[:-1], space.full(1, True, "bool")]))[0]
+
+
+def running_sums(space: Space, keys: Array, weights: Array, longest: int) -> Array:
+    """Sum within each run of equal keys. In one long cumulative sum, a heavy cell would erase the light ones."""
+    xp, step = space.xp, 1
+    while step < longest:
+        earlier = xp.where(keys[step:] == keys[:-step], weights[:-step], 0.0)
+        weights = xp.concat([weights[:step], weights[step:] + earlier])
+        step *= 2
+    return weights
