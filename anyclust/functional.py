@@ -61,7 +61,17 @@ def kmeans(
     ([0.5, 10.5], 1.0)
     """
     options = KMeansOptions(
-        n_clusters, init, n_init, max_iter, tol, verbose, random_state, metric, empty, refine, callback
+        n_clusters,
+        init=init,
+        n_init=n_init,
+        max_iter=max_iter,
+        tol=tol,
+        verbose=verbose,
+        random_state=random_state,
+        metric=metric,
+        empty=empty,
+        refine=refine,
+        callback=callback,
     )
     return fit_kmeans(X, sample_weight, device, options, UserWarning, resume)
 

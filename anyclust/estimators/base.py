@@ -28,9 +28,10 @@ class Estimator(BaseEstimator):
     _takes_sparse = False
     _makes_many_passes = False
 
-    def _options(self, kind: type[T]) -> T:
-        """Return the parameters that a dataclass of options has fields for, checked by it."""
-        return kind(**{field.name: getattr(self, field.name) for field in fields(cast(Any, kind))})
+    def _options(self, kind: type[T], **fixed: object) -> T:
+        """Return the parameters that a dataclass of options has fields for, checked by it. `fixed` are the rest."""
+        given = {field.name: getattr(self, field.name) for field in fields(cast(Any, kind)) if field.name not in fixed}
+        return kind(**given, **fixed)
 
     def _require_fit(self, attribute: str) -> None:
         if not hasattr(self, attribute):

@@ -88,8 +88,8 @@ class KModes(PrototypeEstimator):
 
     def fit(self, X: Any, y: object = None, sample_weight: Any = None) -> Self:
         """Cluster the rows of `X`. A weight counts as that many copies of its row; `y` is ignored."""
-        parameters = {name: value for name, value in self.get_params(deep=False).items() if name != "device"}
-        return self._fit(X, sample_weight, PrototypeOptions(**parameters, categorical="all"))
+        options = self._options(PrototypeOptions, categorical="all", gamma=None, standardise=False)
+        return self._fit(X, sample_weight, options)
 
     def fit_predict(self, X: Any, y: object = None, sample_weight: Any = None) -> Any:
         """Fit, and return `labels_`."""

@@ -232,3 +232,12 @@ def test_bad_input_leaves_the_model_unfitted(options, X, message):
     with pytest.raises(ValueError, match=message):
         model.fit(X)
     assert not hasattr(model, "cluster_centers_")
+
+
+def test_a_subclass_of_kmodes_may_add_parameters():
+    class Named(KModes):
+        def __init__(self, n_clusters=2, name="modes"):
+            super().__init__(n_clusters, random_state=0)
+            self.name = name
+
+    assert Named().fit([["a"], ["a"], ["b"]]).cost_ == 0

@@ -78,7 +78,7 @@ def update_minibatch(
     with open_rows(with_sparse_as_block(X), sample_weight, device) as plain:
         rows = geometry.rows(plain)
         if earlier is None:
-            if options.method is not None or callable(options.init):  # Given centres need no rows to start from.
+            if not options.has_given_centres:  # Those need no rows to start from.
                 check_enough_rows(rows.n, "n_clusters", options.n_clusters)
             with placed_in(rows):
                 running, _ = _start(rows, Batches(rows), geometry, options, check_seed(options.random_state))
@@ -102,7 +102,7 @@ def _start(
 
     def run() -> Clustering:
         state = lloyd.start(starting_centres(lloyd, options, rng, sample.values, sample.weights))
-        return state if options.method is None else _improved(lloyd, state, rows.n, rng)
+        return state if options.init_name is None else _improved(lloyd, state, rows.n, rng)
 
     best = best_of(options.starts, run, lambda state: state.squares, Monitor())
     return Running.at(best.centres, rng), lloyd.variance(best) if options.tol else 0.0

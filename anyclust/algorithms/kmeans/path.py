@@ -48,7 +48,7 @@ def kmeans_path(
 
 
 def _seeds(lloyd: Lloyd, options: KMeansOptions, rng: np.random.Generator, X: object) -> Array:
-    if options.method not in ("auto", "k-means++") or lloyd.rows.passes_are_dear:
+    if options.init_name not in ("auto", "k-means++") or lloyd.rows.passes_are_dear:
         return starting_centres(lloyd, options, rng, X, None)
     # Each pass doubles the points. The spare centres make up for choosing them less carefully.
     lloyd.rows.forget()

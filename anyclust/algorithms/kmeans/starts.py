@@ -8,7 +8,7 @@ import numpy as np
 from anyclust import primitives
 from anyclust.algorithms import seeding
 from anyclust.algorithms.kmeans.lloyd import Lloyd, Stopping
-from anyclust.algorithms.kmeans.options import KMeansOptions, MiniBatchOptions
+from anyclust.algorithms.kmeans.options import MeanOptions
 from anyclust.algorithms.sampling import draw_by_distance
 from anyclust.core.arrays import Array
 from anyclust.core.block import Block
@@ -50,12 +50,12 @@ def method_for(rows: Rows, name: str) -> _Method:
 
 
 def starting_centres(
-    lloyd: Lloyd, options: KMeansOptions | MiniBatchOptions, rng: np.random.Generator, X: object, sample_weight: object
+    lloyd: Lloyd, options: MeanOptions, rng: np.random.Generator, X: object, sample_weight: object
 ) -> Array:
     """`X` and `sample_weight` are the caller's own, for an `init` that is a function."""
     rows, count, init = lloyd.rows, options.n_clusters, options.init
     rows.forget()
-    if options.method is not None:
+    if options.init_name is not None:
         points = method_for(rows, init)(rows, count, rng)
         return lloyd.geometry.centres(points, points)
     if callable(init):
