@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from anyclust.estimators.scaler import StandardScaler
     from anyclust.estimators.spectral import SpectralClustering
     from anyclust.estimators.svc import SVC
-    from anyclust.estimators.trees import cut_tree, linkage
     from anyclust.report import backend_of
     from anyclust.selection.choose import choose_k
     from anyclust.selection.describe import describe
     from anyclust.storage import load, save
+    from anyclust.trees import cut_tree, linkage
 
 __version__ = "0.1.0"
 __all__ = [
@@ -78,9 +78,9 @@ _HOMES = {
     "backend_of": "report",
     "choose_k": "selection.choose",
     "config": "core.config",
-    "cut_tree": "estimators.trees",
+    "cut_tree": "trees",
     "describe": "selection.describe",
-    "linkage": "estimators.trees",
+    "linkage": "trees",
     "load": "storage",
     "save": "storage",
 }

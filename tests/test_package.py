@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 # From the top down. A module may import its own layer and those below.
 LAYERS = [
     *("__init__", "__main__", "report", "plot", "storage", "evaluation", "selection", "estimators", "functional"),
-    *("metrics", "algorithms", "host", "frames", "rows", "primitives", "core"),
+    *("trees", "metrics", "algorithms", "host", "frames", "rows", "primitives", "core"),
 ]
 SCIKIT_LEARN_USERS = ("plot", "storage", "evaluation", "selection", "estimators")
 

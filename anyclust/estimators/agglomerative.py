@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import ClusterMixin
 
 from anyclust.algorithms.distances.neighbours import search, stored_rows
-from anyclust.algorithms.distances.points import metric_name
+from anyclust.algorithms.distances.points import metric_name, warn_if_distances
 from anyclust.algorithms.hierarchy.build import check_metric, tree_of_graph, tree_of_points
 from anyclust.algorithms.hierarchy.cuts import Cutter
 from anyclust.core.arrays import Array, to_host
@@ -14,7 +14,6 @@ from anyclust.core.checks import check_choice, check_enough_rows, check_flag, ch
 from anyclust.core.devices import deliver, native_view
 from anyclust.core.pairs import Cloud
 from anyclust.estimators.measuring import MeasuringEstimator
-from anyclust.estimators.trees import warn_if_distances
 from anyclust.host.merging import METHODS
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 
-from anyclust.algorithms.distances.points import Points
+from anyclust.algorithms.distances.points import Points, warn_if_distances
 from anyclust.algorithms.medoids.columns import Columns
 from anyclust.algorithms.medoids.fit import fit_medoids, total_of
 from anyclust.algorithms.medoids.options import MedoidOptions
@@ -15,7 +15,6 @@ from anyclust.core.devices import activated, deliver
 from anyclust.core.inputs import as_matrix, as_weights, home_of
 from anyclust.core.memory import require_memory
 from anyclust.estimators.measuring import MeasuringEstimator
-from anyclust.estimators.trees import warn_if_distances
 from anyclust.frames.mixed import decode_table, encode_table
 from anyclust.frames.numbers import frame_as_array
 

@@ -10,12 +10,12 @@ from anyclust.algorithms.hierarchy.cuts import as_tree
 from anyclust.core.arrays import HostArray
 from anyclust.core.checks import check_integer, check_non_negative
 from anyclust.core.inputs import host_numbers
-from anyclust.estimators.trees import cut_tree
 from anyclust.frames.fetching import as_host
 from anyclust.plot.canvas import COLOURS, GUIDE, axes, label_axes
 from anyclust.plot.inputs import fitted, host_names
 from anyclust.plot.lettering import name_ticks
 from anyclust.selection.pipelines import last_step
+from anyclust.trees import cut_tree
 
 
 class _Top(NamedTuple):

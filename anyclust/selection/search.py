@@ -16,13 +16,13 @@ from anyclust.algorithms.kmeans.path import kmeans_path
 from anyclust.algorithms.scaling import measure_columns
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
-from anyclust.estimators.trees import cut_tree
 from anyclust.frames.fetching import as_host
 from anyclust.frames.numbers import frame_as_array
 from anyclust.metrics.dispersion import distortion
 from anyclust.rows import open_rows
 from anyclust.selection.measures import Measure
 from anyclust.selection.samples import Sample, draw_sample
+from anyclust.trees import cut_tree
 
 
 class Candidate(Protocol):

@@ -18,7 +18,7 @@ from anyclust.algorithms.faults import bad_cell
 from anyclust.algorithms.geometry import at_unit_length
 from anyclust.core.arrays import Array, HostArray, Space, space_of, squared_lengths, to_host
 from anyclust.core.block import Block
-from anyclust.core.checks import check_choice, check_keywords
+from anyclust.core.checks import check_choice, check_keywords, warn
 from anyclust.core.inputs import LEAST_SQUARABLE, MOST_SQUARABLE, home_of, underflow_error
 from anyclust.core.pairs import CHEBYSHEV, GOWER, HAMMING, MANHATTAN, SQUARES, Metric
 from anyclust.frames.numbers import frame_as_array
@@ -134,6 +134,24 @@ def open_points(
         prepared = _PREPARE[name](block, title) if name in _PREPARE else block
         matrix = block.values if name == "precomputed" else None
         yield Points(prepared, name, cost_metric, recipe, rows.dtype, home, largest, matrix)
+
+
+def warn_if_distances(points: Points) -> None:
+    block = points.block
+    if block.n == block.d > 1 and points.name != "precomputed" and not points.recipe:
+        xp = block.space.xp
+        is_hollow = not to_host(xp.any(xp.linalg.diagonal(block.values) != 0))
+        if (
+            is_hollow
+            and to_host(xp.all(block.values >= 0))
+            and tables.is_symmetric(block, tables.SLACK * points.largest)
+        ):
+            from scipy.cluster.hierarchy import ClusterWarning
+
+            warn(
+                "The rows look like a square matrix of distances. If they are, pass metric='precomputed'.",
+                ClusterWarning,
+            )
 
 
 def _checked_size(block: Block, name: str, title: str) -> float:

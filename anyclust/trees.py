@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.cluster.hierarchy import ClusterWarning, optimal_leaf_ordering
+from scipy.cluster.hierarchy import optimal_leaf_ordering
 
-from anyclust.algorithms.distances.points import Points, metric_name, open_points
-from anyclust.algorithms.distances.tables import is_symmetric
+from anyclust.algorithms.distances.points import metric_name, open_points, warn_if_distances
 from anyclust.algorithms.hierarchy.build import check_metric, tree_of_condensed, tree_of_points
 from anyclust.algorithms.hierarchy.cuts import Cutter, as_tree
 from anyclust.core.arrays import HOST, Array, HostArray, to_host
-from anyclust.core.checks import check_choice, check_flag, check_integer, warn
+from anyclust.core.checks import check_choice, check_flag, check_integer
 from anyclust.core.devices import deliver
 from anyclust.core.inputs import as_numbers, home_of, host_numbers
 from anyclust.core.memory import require_memory
@@ -81,18 +80,6 @@ def _is_vector(y: Any) -> bool:
 def _in_optimal_order(tree: HostArray, distances: HostArray) -> HostArray:
     ordered: HostArray = optimal_leaf_ordering(tree, distances)
     return ordered
-
-
-def warn_if_distances(points: Points) -> None:
-    block = points.block
-    if block.n == block.d > 1 and points.name != "precomputed" and not points.recipe:
-        xp = block.space.xp
-        is_hollow = not to_host(xp.any(xp.linalg.diagonal(block.values) != 0))
-        if is_hollow and to_host(xp.all(block.values >= 0)) and is_symmetric(block, 1e-5 * points.largest):
-            warn(
-                "The rows look like a square matrix of distances. If they are, pass metric='precomputed'.",
-                ClusterWarning,
-            )
 
 
 def cut_tree(Z: Any, n_clusters: Any = None, height: Any = None) -> Array:
