@@ -63,7 +63,11 @@ def monitored(title: str, verbose: int, callback: Callback) -> Iterator[Monitor]
         yield Monitor(callback, bar)
 
 
-def iterate(step: Callable[[S], S], state: S, max_iter: int, observe: Callable[[int, S], bool]) -> S:
+def unobserved(iteration: int, state: object) -> bool:
+    return False
+
+
+def iterate(step: Callable[[S], S], state: S, max_iter: int, observe: Callable[[int, S], bool] = unobserved) -> S:
     """Step until the state is done, `max_iter` steps are made, or `observe` returns True."""
     for iteration in range(1, max_iter + 1):
         state = step(state)

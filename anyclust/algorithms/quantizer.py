@@ -129,10 +129,8 @@ def _fit_subspace(rows: Rows, options: QuantizerOptions, rng: np.random.Generato
     lloyd, count, space = Lloyd(rows), options.n_clusters, rows.space
     state = lloyd.start(centres_for(rows, count, rng, refine=True) if options.refine else _seeds(rows, count, rng))
     if not options.refine:
-        state = _Overshooting(rows).run(
-            state, Stopping(math.inf, 2 * options.tol), options.max_iter // 2, lambda *_: False
-        )
-    final = lloyd.run(state, Stopping(math.inf, options.tol), options.max_iter - len(state.history), lambda *_: False)
+        state = _Overshooting(rows).run(state, Stopping(math.inf, 2 * options.tol), options.max_iter // 2)
+    final = lloyd.run(state, Stopping(math.inf, options.tol), options.max_iter - len(state.history))
     stored = space.rounded(final.centres, rows.dtype)
     return lloyd.evaluate(stored)._replace(history=state.history + final.history)
 

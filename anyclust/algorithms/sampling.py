@@ -53,6 +53,10 @@ class Chosen:
             memo.absorbed = self.count
         return memo.distances
 
+    def gains(self, rows: Rows, candidates: Array) -> HostArray:
+        """Return how much adding each candidate would lower the weighted sum of those distances."""
+        return to_host(rows.reduce(lambda block: Total(primitives.gains(block, candidates, self.reach(block)))).amount)
+
 
 def draw_by_weight(rows: Rows, rng: np.random.Generator) -> HostArray:
     """Draw the index of one row."""
@@ -74,11 +78,15 @@ def weight_and_count(rows: Rows) -> tuple[float, float]:
     return weight, max(weight, count)
 
 
+def host_weights(rows: Rows) -> HostArray:
+    return np.concatenate(rows.reduce(lambda block: Listing([to_host(block.weights)])).items)
+
+
 def weighted_draws(rows: Rows) -> Callable[[HostArray], HostArray]:
     """Return a function from uniform numbers to rows drawn by weight, for many calls."""
     if rows.passes_are_dear or not rows.is_weighted:
         return partial(_at_shares_of_weight, rows)
-    running = np.concatenate(rows.reduce(lambda block: Listing([to_host(block.weights)])).items).cumsum()
+    running = host_weights(rows).cumsum()
     return lambda shares: running.searchsorted(np.minimum(shares * running[-1], np.nextafter(running[-1], 0)), "right")
 
 

@@ -18,7 +18,6 @@ from anyclust.algorithms.sampling import (
 )
 from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.block import Block
-from anyclust.core.statistics import Total
 from anyclust.rows import Rows
 
 _MOST_CANDIDATES = 512
@@ -78,14 +77,10 @@ def add_greedily(
             break
         pool = rows.take(indices)
         candidates = pool.exact()
-        gains = _gains(rows, chosen, candidates)
+        gains = chosen.gains(rows, candidates)
         winners = _first_greatest(gains) if wanted == 1 else _winners(chosen, pool, gains, trials, rng)[:wanted]
         chosen = chosen.extended(rows, rows.space.take(candidates, winners))
     return chosen
-
-
-def _gains(rows: Rows, chosen: Chosen, candidates: Array) -> HostArray:
-    return to_host(rows.reduce(lambda block: Total(primitives.gains(block, candidates, chosen.reach(block)))).amount)
 
 
 def _first_greatest(gains: HostArray) -> HostArray:

@@ -222,10 +222,8 @@ class GaussianMixture(DensityMixin, Estimator):
             HOST.put(part, "float64") for part in (self.weights_, self.means_, self.precisions_cholesky_)
         )
         shapes = (len(means),), public_shape(self.covariance_type, *means.shape)
-        if (weights.shape, factors.shape) != shapes or vars(self).get("_fitted_type") not in (
-            None,
-            self.covariance_type,
-        ):
+        is_same_type = getattr(self, "_fitted_type", self.covariance_type) == self.covariance_type
+        if (weights.shape, factors.shape) != shapes or not is_same_type:
             raise ValueError(f"The fitted parameters do not suit covariance_type={self.covariance_type!r}. Fit afresh.")
         covariances = from_public(self.covariance_type, HOST.put(self.covariances_, "float64"))
         return Mixture(weights, means, covariances, from_public(self.covariance_type, factors))

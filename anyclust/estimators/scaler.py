@@ -74,9 +74,8 @@ class StandardScaler(OneToOneFeatureMixin, CentringTransformer):
         self._require_fit("scale_")
         # Standardised columns may have been renamed, but the same names in another order are a mistake.
         is_named = set(getattr(X, "columns", [None])) == set(getattr(self, "feature_names_in_", []))
-        with open_rows(
-            self._checked_array(X) if is_named else self._as_array(X), device=self._device_for_use()
-        ) as rows:
+        array = self._checked_array(X) if is_named else self._as_array(X)
+        with open_rows(array, device=self._device_for_use()) as rows:
             mean, scale = self._mean_and_scale(rows.d)
             return deliver(rescaled(rows, np.zeros(rows.d), scale, mean), home_of(X))
 

@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-from scipy.sparse import issparse
 from sklearn.base import ClusterMixin
 
 from anyclust.algorithms.spectral.fit import fit_spectral
@@ -115,10 +114,11 @@ class SpectralClustering(ClusterMixin, Estimator):
             self.labels_ = deliver(labels, home_of(array))
         return self
 
-    def _as_array(self, X: Any) -> Any:
-        return X if issparse(X) and self.affinity in PRECOMPUTED else super()._as_array(X)
+    @property
+    def _takes_sparse(self) -> bool:  # type: ignore[override]
+        return self.affinity in PRECOMPUTED
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.affinity in PRECOMPUTED
         return tags

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from anyclust.algorithms.distances.graphs import Graph
-from anyclust.algorithms.distances.neighbours import search, stored_rows
+from anyclust.algorithms.distances.neighbours import list_length, search, stored_rows
 from anyclust.algorithms.distances.ordering import in_standard_order, restored
 from anyclust.algorithms.distances.points import Points
 from anyclust.algorithms.distances.sources import blur_of
@@ -82,9 +82,7 @@ def _components(block: Block, metric: Metric, radius: float) -> HostArray:
         count = _join(groups, count, rows, found * _LANDMARK_STEP)
     while (rows := np.flatnonzero(is_open & (groups != np.bincount(groups).argmax()))).size:
         cloud = Cloud(block, block.space.put(groups))
-        found, _ = search(
-            cloud, cloud, metric, 3 if block.d <= 3 and metric.between is None else 8, rows=rows, radii=radius
-        )
+        found, _ = search(cloud, cloud, metric, list_length(block, metric), rows=rows, radii=radius)
         count, is_open[rows] = _join(groups, count, rows, found), found[:, -1] >= 0
     return groups
 

@@ -29,6 +29,11 @@ def search(
     return to_host(indices), to_host(costs)
 
 
+def list_length(block: Block, metric: Metric) -> int:
+    """Return the neighbours worth listing at once. More spare later searches, which are dear without a space tree."""
+    return 3 if block.d <= 3 and metric.between is None else 8
+
+
 def stored_rows(points: Points, stored: Array) -> Block:
     """Return rows that were kept from a fit, ready to be searched for these later points."""
     return Block(points.block.space.put(stored, "float64"))

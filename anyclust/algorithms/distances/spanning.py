@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from anyclust.algorithms.distances.neighbours import search
+from anyclust.algorithms.distances.neighbours import list_length, search
 from anyclust.core.arrays import Array, HostArray
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric
@@ -43,8 +43,7 @@ class _Forest:
     def __init__(self, cloud: Cloud, metric: Metric, groups: HostArray) -> None:
         self._cloud, self._metric, self._groups = cloud, metric, groups.astype(np.int32)
         self.count = int(groups.max()) + 1
-        # Longer lists spare later searches, which cost more the less a space tree can rule out.
-        shape = cloud.block.n, 3 if cloud.block.d <= 3 and metric.between is None else 8
+        shape = cloud.block.n, list_length(cloud.block, metric)
         self._indices, self._costs = np.full(shape, -1, np.int32), np.empty(shape)
         self._floors = np.full(cloud.block.n, -1.0)  # no unlisted row of another group costs less
         self._listing = np.empty(0, np.int64)  # the rows that may still list an edge out

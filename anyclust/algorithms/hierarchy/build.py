@@ -10,6 +10,7 @@ from anyclust.algorithms.distances.spanning import Edges, spanning_tree
 from anyclust.algorithms.distances.tables import SLACK
 from anyclust.algorithms.hierarchy.centroids import merge_closest, merge_reciprocal
 from anyclust.algorithms.hierarchy.held import (
+    has_centres,
     merge_all_pairs,
     merge_condensed,
     merge_connected,
@@ -19,14 +20,15 @@ from anyclust.core.arrays import Array, HostArray, to_host
 from anyclust.core.config import settings
 from anyclust.core.inputs import MOST_SQUARABLE, check_finite
 from anyclust.host.forest import number_merges
-from anyclust.host.merging import CENTROID, METHODS, WARD
+from anyclust.host.merging import CENTROID, METHODS
 
 # Up to these sizes a matrix is the quicker way, and takes at most 64 MB.
 _MOST_MATRIX_ROWS = {"single": 500, "ward": 1500, "centroid": 4000, "median": 4000}
 
 
 def check_metric(method: str, metric: str, *, has_graph: bool = False) -> None:
-    if METHODS.index(method) >= WARD and metric not in ("euclidean", "euclidean" if has_graph else "precomputed"):
+    is_euclidean = metric == "euclidean" or (metric == "precomputed" and not has_graph)
+    if has_centres(method) and not is_euclidean:
         raise ValueError(
             f"{method.capitalize()} linkage can only work with euclidean distances, not {metric!r}. "
             "Use average or complete linkage."
@@ -74,7 +76,7 @@ def tree_of_condensed(distances: Array, method: str) -> HostArray:
 
 def _numbered(edges: Edges, method: str, *, is_in_order: bool = False) -> HostArray:
     """Number the merges as they were made, and then sort them, which keeps each after its parts."""
-    heights = np.sqrt(edges.costs) if METHODS.index(method) >= WARD else edges.costs
+    heights = np.sqrt(edges.costs) if has_centres(method) else edges.costs
     is_sorted = not is_in_order and METHODS.index(method) < CENTROID
     tree = number_merges(edges.rows.astype(np.int32), edges.others.astype(np.int32), heights, is_sorted)
     if not is_sorted:

@@ -24,6 +24,11 @@ _LEAST_ORDERED_ROWS = 2000
 _EDGES_AT_ONCE = 128
 
 
+def has_centres(method: str) -> bool:
+    """Whether a cluster stands at a centre, as for Ward, centroid and median. Costs are then squared heights."""
+    return METHODS.index(method) >= WARD
+
+
 def require_matrix(count: int, method: str) -> None:
     mend = (
         "Single, Ward, centroid and median linkage on observations hold no such matrix, "
@@ -36,7 +41,7 @@ def require_matrix(count: int, method: str) -> None:
 def merge_all_pairs(points: Points, method: str) -> Edges:
     block = points.block
     require_matrix(block.n, method)
-    metric = points.metric._replace(is_rooted=False) if METHODS.index(method) >= WARD else points.metric
+    metric = points.metric._replace(is_rooted=False) if has_centres(method) else points.metric
     order = np.arange(block.n, dtype=np.int32)
     if block.n >= _LEAST_ORDERED_ROWS and metric.between is None and points.name != "gower":
         # Rows that are close then have their columns close, which keeps the merging in the cache.
@@ -49,7 +54,7 @@ def merge_all_pairs(points: Points, method: str) -> Edges:
 
 def merge_condensed(cells: HostArray, count: int, method: str, *, is_squared: bool = False) -> Edges:
     """Overwrite `cells`. For Ward, centroid and median the costs that result are squared heights."""
-    if METHODS.index(method) >= WARD and not is_squared:
+    if has_centres(method) and not is_squared:
         if 0 < cells.max(initial=0) < LEAST_SQUARABLE:
             raise ValueError("Squared distances underflow: the distances are too small. Multiply by a constant.")
         cells *= cells
@@ -65,14 +70,14 @@ def _run(merge: Callable[[int, Steps, int, int], None], method: str, count: int)
 
 def merge_connected(points: Points, method: str, connectivity: Any) -> tuple[Edges, int]:
     """Merge only clusters that an edge joins. Also return how many components the graph had."""
-    count, has_centres = points.block.n, METHODS.index(method) >= WARD
+    count = points.block.n
     ends, components = _connected_edges(points, connectivity)
     costs, centres = _lengths(points, ends), np.empty((count, 0))
     if method == "single":  # Kruskal's method, since pooling the edges of one growing cluster takes quadratic time.
         edges = Edges(ends[:, 0], ends[:, 1], costs).take(np.argsort(costs, stable=True))
         rows, others = edges.rows.astype(np.int32), edges.others.astype(np.int32)
         return edges.take(join_groups(np.arange(count, dtype=np.int32), count, rows, others)[0]), components
-    if has_centres:
+    if has_centres(method):
         costs, centres = costs * costs, to_host(points.block.exact())
         centres = np.ascontiguousarray(centres - np.median(centres, axis=0))
     heads, seen = np.full((2, count), -1)

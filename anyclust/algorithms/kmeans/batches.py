@@ -5,11 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from anyclust.algorithms.sampling import weight_and_count, weighted_draws
-from anyclust.core.arrays import to_host
+from anyclust.algorithms.sampling import host_weights, weight_and_count, weighted_draws
 from anyclust.core.block import Block
 from anyclust.core.config import settings
-from anyclust.core.statistics import Listing
 from anyclust.rows import ResidentRows, Rows
 
 _POOL_MEMORY, _MOST_POOLED = 256 << 20, 128
@@ -46,5 +44,5 @@ class Batches:
 
 def _weights_alone(rows: Rows) -> Rows:
     """Return stand-ins for the rows, from which a draw takes no pass over the data."""
-    weights = np.concatenate(rows.reduce(lambda block: Listing([to_host(block.weights)])).items)
+    weights = host_weights(rows)
     return ResidentRows(Block(weights[:, None], weights))

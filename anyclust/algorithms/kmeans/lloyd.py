@@ -10,7 +10,7 @@ import numpy as np
 from anyclust import primitives
 from anyclust.algorithms.faults import explain_non_finite
 from anyclust.algorithms.geometry import Euclidean
-from anyclust.algorithms.iterate import iterate
+from anyclust.algorithms.iterate import iterate, unobserved
 from anyclust.algorithms.sampling import farthest_rows
 from anyclust.core.arrays import Array, squared_lengths, to_host
 from anyclust.core.statistics import ClusterSums
@@ -59,7 +59,11 @@ class Lloyd:
         return self._pass(centres)[0]
 
     def run(
-        self, state: Clustering, stopping: Stopping, max_iter: int, observe: Callable[[int, Clustering], bool]
+        self,
+        state: Clustering,
+        stopping: Stopping,
+        max_iter: int,
+        observe: Callable[[int, Clustering], bool] = unobserved,
     ) -> Clustering:
         return iterate(lambda current: self._step(current, stopping), state._replace(history=()), max_iter, observe)
 

@@ -114,9 +114,9 @@ def _improved(lloyd: Lloyd, state: Clustering, n: int, rng: np.random.Generator)
     is_telling = sample.n >= max(_LEAST_ROWS_PER_CENTRE * state.k, _LEAST_REFINED_ROWS)
     is_cheap = state.k * sample.d <= _MOST_REFINED_CELLS or n >= _ROWS_PER_SAMPLED * sample.n
     if not (is_telling and is_cheap):
-        return lloyd.run(state, stopping, _SAMPLE_ITERATIONS, lambda *_: False)
-    state = lloyd.run(state, stopping, _TRIAL_ITERATIONS, lambda *_: False)
-    return Refiner(lloyd, _TRIAL_ITERATIONS, rng, lambda *_: False).refine(state, stopping)
+        return lloyd.run(state, stopping, _SAMPLE_ITERATIONS)
+    state = lloyd.run(state, stopping, _TRIAL_ITERATIONS)
+    return Refiner(lloyd, _TRIAL_ITERATIONS, rng).refine(state, stopping)
 
 
 @dataclass(frozen=True)

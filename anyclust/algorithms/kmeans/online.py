@@ -12,7 +12,7 @@ from anyclust.algorithms.geometry import Euclidean
 from anyclust.algorithms.sampling import Chosen, draw_by_distance
 from anyclust.core.arrays import Array, HostArray, space_of, squared_lengths, to_host
 from anyclust.core.block import Block, Memo
-from anyclust.core.statistics import ClusterSums, Total
+from anyclust.core.statistics import ClusterSums
 from anyclust.rows import Rows
 
 _STEPS_PER_REVIEW = 8
@@ -87,8 +87,8 @@ class Online:
             return state
         drawn = batch.take(indices)
         points = drawn.exact()
-        gains = batch.reduce(lambda block: Total(primitives.gains(block, points, chosen.reach(block)))).amount
-        is_lonely = to_host(gains) / (row_weight * batch.n) <= _SPLIT_GAIN * state.squares / len(state.counts)
+        gains = chosen.gains(batch, points)
+        is_lonely = gains / (row_weight * batch.n) <= _SPLIT_GAIN * state.squares / len(state.counts)
         owners = to_host(primitives.labels(drawn, state.centres))
         return self._placed(state, starved[: len(indices)], points, owners, is_lonely)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from anyclust.algorithms.iterate import unobserved
 from anyclust.algorithms.kmeans.lloyd import Clustering, Lloyd, Stopping
 from anyclust.algorithms.kmeans.merging import has_merge_below, shrunk
 from anyclust.algorithms.sampling import Chosen
@@ -46,7 +47,7 @@ class Refiner:
         lloyd: Lloyd,
         max_iter: int,
         rng: np.random.Generator,
-        observe: Callable[[int, Clustering], bool],
+        observe: Callable[[int, Clustering], bool] = unobserved,
     ) -> None:
         self._lloyd, self._max_iter, self._rng, self._observe = lloyd, max_iter, rng, observe
         self._iterations_left = _ITERATIONS_PER_MAX_ITER * max_iter

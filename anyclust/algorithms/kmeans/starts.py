@@ -32,7 +32,7 @@ def parallel_plus_plus(rows: Rows, count: int, rng: np.random.Generator) -> Arra
     weights = rows.reduce(lambda block: primitives.lloyd(block, chosen.points)).weights
     summary = Lloyd(ResidentRows(Block(chosen.points, weights)))
     state = summary.start(seeding.plus_plus(summary.rows, count, rng))
-    return summary.run(state, Stopping(0.0), _SUMMARY_ITERATIONS, lambda *_: False).centres
+    return summary.run(state, Stopping(0.0), _SUMMARY_ITERATIONS).centres
 
 
 _Method = Callable[[Rows, int, np.random.Generator], Array]

@@ -25,7 +25,6 @@ class _Progress:
     phase: str
     iteration: int
     inertia: float
-    model: None
 
 
 class MedoidResult(NamedTuple):
@@ -49,7 +48,7 @@ def fit_medoids(points: Points, options: MedoidOptions, warning: type[Warning]) 
     with monitored("k-medoids", options.verbose, None) as monitor:
 
         def observe(iteration: int, loss: float) -> None:
-            monitor.report(_Progress, f"pass {iteration}", iteration, loss, lambda: None)
+            monitor.report(_Progress, f"pass {iteration}", iteration, loss)
 
         def run() -> MedoidResult:
             start = _start(points, columns, options, rng)

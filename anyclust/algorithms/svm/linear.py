@@ -49,7 +49,6 @@ class _Progress:
     phase: str
     iteration: int
     objective: float
-    weights: HostArray
 
 
 def fit_linear_machine(rows: Rows, classes: HostArray, options: LinearOptions) -> tuple[LinearFit, HostArray]:
@@ -96,7 +95,7 @@ def _fit_duals(dual: Dual, table: HostArray, monitor: Monitor) -> LinearFit:
     found: list[Plane] = []
     for column in table.T:
         found.append(dual.solve(*column))
-        monitor.report(_Progress, "planes", len(found), found[-1].objective, lambda: found[-1].weights)
+        monitor.report(_Progress, "planes", len(found), found[-1].objective)
     return _joined(found)
 
 
@@ -164,13 +163,13 @@ def _descend(newton: Newton, start: float, sample: Block | None, max_iter: int, 
         # From a start that is nearly right, few passes are needed, and few rows add to the curvature.
         rough = replace(newton, rows=ResidentRows(sample), tol=_SAMPLE_TOL)
         with suppress(ValueError):  # A bad value is found again among all rows, where its place is known.
-            state = iterate(rough.step, rough.start(weights.copy(), softness.copy()), _SAMPLE_STEPS, lambda *_: False)
+            state = iterate(rough.step, rough.start(weights.copy(), softness.copy()), _SAMPLE_STEPS)
             weights, softness = state.weights, state.softness
 
     def observe(iteration: int, state: Descent) -> bool:
         nonlocal made
         made = iteration
-        return monitor.report(_Progress, "Newton", iteration, state.objectives.sum(), lambda: state.weights)
+        return monitor.report(_Progress, "Newton", iteration, state.objectives.sum())
 
     state = iterate(newton.step, newton.start(weights, softness), max_iter, observe)
     return LinearFit(state.weights, made, state.is_done)
