@@ -89,6 +89,9 @@ def with_sparse_as_block(data: Any) -> Any:
 
     check_shape(data.shape, "X")
     rows = data.tocsr()
+    if rows.dtype == bool:  # Repeats of True are one True, and must not add up as numbers.
+        rows = rows.copy()
+        rows.sum_duplicates()
     values = as_numbers(rows.data, "X")
     # A new wrapper, since SciPy may sort a matrix in place, and may believe wrongly that it is sorted.
     parts = np.asarray(values, result_dtype(values)), rows.indices, rows.indptr

@@ -16,7 +16,7 @@ from anyclust.core.devices import DeviceUnavailableError, choose_space, native_v
 from anyclust.core.inputs import as_matrix, check_shape, home_of
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
 from anyclust.core.stored import is_dask
-from anyclust.frames.numbers import frame_as_array, in_row_order, is_frame
+from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
 
 T = TypeVar("T")
@@ -40,12 +40,12 @@ class Estimator(BaseEstimator):
     def _open_for_use(self, X: Any, sample_weight: Any = None) -> AbstractContextManager[Rows]:
         return open_rows(with_sparse_as_block(self._checked_array(X)), sample_weight, self._device_for_use())
 
-    def _as_array(self, X: Any) -> Array:
+    def _as_array(self, X: Any, by_row: bool = False) -> Array:
         """Return `X` as a matrix: on the host, or in the array library that it came in."""
         if self._takes_sparse and is_sparse(X):
             check_shape(X.shape, "X")
             return X
-        array = frame_as_array(X, keeps_missing=self._keeps_missing)
+        array = frame_as_array(X, keeps_missing=self._keeps_missing, by_row=by_row)
         if home_of(array) is HOST:
             return as_matrix(array)
         check_shape(tuple(array.shape), "X")
@@ -54,14 +54,14 @@ class Estimator(BaseEstimator):
     @contextmanager
     def _fitting(self, X: Any, *, resumes: bool = False) -> Iterator[Array]:
         """Yield `X` as an array. A fit that `resumes` must have the columns of the last."""
-        array = self._checked_array(X) if resumes else self._as_array(X)
-        ordered = in_row_order(array, is_frame(X)) if self._makes_many_passes else array
+        array = self._as_array(X, by_row=self._makes_many_passes)
         if resumes:
-            yield ordered
+            self._check_columns(X, array)
+            yield array
             return
         with self._noting_columns(X) as noted:
             noted.n_features_in_ = array.shape[1]
-            yield ordered
+            yield array
 
     @contextmanager
     def _noting_columns(self, X: Any) -> Iterator[BaseEstimator]:

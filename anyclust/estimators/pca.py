@@ -164,18 +164,20 @@ class PCA(ClassNamePrefixFeaturesOutMixin, CentringTransformer):
 
     def _transformed(self, rows: Rows) -> Array:
         matrix = read_fitted(self.components_)
-        if self.scale_ is not None:
+        if getattr(self, "scale_", None) is not None:
             matrix = matrix / self._scales()
         if self.whiten:
             matrix = matrix / self._deviations()[:, None]
         return projected(rows, self._exact_mean(), matrix.T, np.zeros(len(matrix)))
 
     def _scales(self) -> HostArray:
-        return np.ones(self.n_features_in_) if self.scale_ is None else read_fitted(self.scale_)
+        # A model that is put together by hand has only scikit-learn's attributes.
+        scales = getattr(self, "scale_", None)
+        return np.ones(np.shape(self.components_)[1]) if scales is None else read_fitted(scales)
 
     def _deviations(self) -> HostArray:
         variances = read_fitted(self.explained_variance_)
-        return np.where(variances > self._least_variances, np.sqrt(variances), 1.0)
+        return np.where(variances > getattr(self, "_least_variances", 0), np.sqrt(variances), 1.0)
 
     def _density(self) -> Density:
         self._require_fit("components_")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from anyclust.core.arrays import HostArray
-from anyclust.core.checks import Seed, check_seed
+from anyclust.core.checks import Seed, check_finite_number, check_seed
 from anyclust.core.printing import format_table
 from anyclust.evaluation.folds import folds_of
 from anyclust.evaluation.reading import read_curve
@@ -102,8 +101,7 @@ def learning_curve(
     >>> learning_curve(LogisticRegression(), *make_circles(200, random_state=0)).reading
     'high bias'
     """
-    if target is not None and not (isinstance(target, Real) and np.isfinite(target)):
-        raise ValueError(f"target must be a finite score, not {target!r}.")
+    target = None if target is None else check_finite_number("target", target)
     group_codes = None if groups is None else encode_on_host(groups, "groups").codes
     n, rng = count_rows({"X": X, "y": y, "groups": group_codes}), check_seed(random_state)
     answers: Any = None if y is None else unboxed(as_host(y))

@@ -155,7 +155,7 @@ def merge_in_matrix(matrix: Matrix, method: int, steps: Steps, start: int, stop:
         steps.kept[step], steps.gone[step], steps.heights[step], sizes[a], sizes[b] = a, b, between, size_a + size_b, 0
 
 
-class Graph(NamedTuple):
+class Links(NamedTuple):
     """End 2e and end 2e + 1 belong to edge e. Each cluster has a linked list of its ends."""
 
     owners: HostArray  # (2 * edges,)
@@ -168,13 +168,13 @@ class Graph(NamedTuple):
 
 
 @sequential
-def _play(graph: Graph, node: int) -> None:
+def _play(graph: Links, node: int) -> None:
     left, right = graph.winners[2 * node], graph.winners[2 * node + 1]
     graph.winners[node] = left if (graph.costs[left], left) < (graph.costs[right], right) else right
 
 
 @sequential
-def _set_cost(graph: Graph, edge: int, cost: float) -> None:
+def _set_cost(graph: Links, edge: int, cost: float) -> None:
     graph.costs[edge], node = cost, (len(graph.costs) + edge) // 2
     while node:
         _play(graph, node)
@@ -182,7 +182,7 @@ def _set_cost(graph: Graph, edge: int, cost: float) -> None:
 
 
 @sequential
-def link_graph(graph: Graph) -> None:
+def link_graph(graph: Links) -> None:
     for end, owner in enumerate(graph.owners):
         graph.following[end], graph.heads[owner] = graph.heads[owner], end
     for edge in range(len(graph.costs)):
@@ -192,7 +192,7 @@ def link_graph(graph: Graph) -> None:
 
 
 @sequential
-def _pool_edges(graph: Graph, method: int, sizes: HostArray, a: int, b: int) -> None:
+def _pool_edges(graph: Links, method: int, sizes: HostArray, a: int, b: int) -> None:
     """Give a the edges of both. Two that lead to one cluster become one, and any other keeps its cost."""
     owners, costs, head = graph.owners, graph.costs, -1
     for cluster in (a, b):
@@ -216,7 +216,7 @@ def _pool_edges(graph: Graph, method: int, sizes: HostArray, a: int, b: int) -> 
 
 
 @sequential
-def _measure_edges(graph: Graph, method: int, sizes: HostArray, a: int) -> None:
+def _measure_edges(graph: Links, method: int, sizes: HostArray, a: int) -> None:
     end, centres = graph.heads[a], graph.centres
     while end >= 0:
         other, squares = graph.owners[end ^ 1], 0.0
@@ -227,7 +227,7 @@ def _measure_edges(graph: Graph, method: int, sizes: HostArray, a: int) -> None:
 
 
 @sequential
-def merge_in_graph(graph: Graph, method: int, steps: Steps, start: int, stop: int) -> None:
+def merge_in_graph(graph: Links, method: int, steps: Steps, start: int, stop: int) -> None:
     sizes, centres = steps.sizes, graph.centres
     for step in range(start, stop):
         edge = graph.winners[1]

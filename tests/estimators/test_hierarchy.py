@@ -258,3 +258,14 @@ def test_metric_params_of_the_wrong_type_are_named():
         AgglomerativeClustering(metric_params=3).fit(X)
     with pytest.raises(TypeError, match="metric_params must be a dict"):
         linkage(X, metric_params=3)
+
+
+def test_a_metric_of_one_argument_is_given_all_rows():
+    X, later = np.random.default_rng(0).random((2, 30, 3))
+    expected = AgglomerativeClustering(3, linkage="average", metric="l1").fit(X)
+    for metric in (lambda rows: np.abs(rows[:, None] - rows).sum(axis=2), lambda a, b: np.abs(a - b).sum()):
+        model = AgglomerativeClustering(3, linkage="average", metric=metric).fit(X)
+        assert_allclose(model.linkage_matrix_, expected.linkage_matrix_)
+        assert_array_equal(model.predict(later), expected.predict(later))
+    with pytest.raises(ValueError, match=r"must return a matrix of shape \(30, 30\)"):
+        model.set_params(metric=lambda rows: rows).fit(X)

@@ -254,3 +254,12 @@ def test_rows_with_no_weight_may_hold_huge_values(place, solver):
     X[~is_known] = 1e30
     model = PCA(2, svd_solver=solver).fit(place.put(X), sample_weight=is_known)
     assert_allclose(place.get(model.explained_variance_), true_variances(X[is_known])[:2])
+
+
+@pytest.mark.parametrize("whiten", [False, True])
+def test_a_model_can_be_put_together_from_its_arrays(whiten):
+    X = np.random.default_rng(0).random((20, 4))
+    fitted, model = PCA(2, whiten=whiten).fit(X), PCA(2, whiten=whiten)
+    for name in ("components_", "mean_", "explained_variance_"):
+        setattr(model, name, getattr(fitted, name))
+    assert_allclose(model.inverse_transform(model.transform(X)), fitted.inverse_transform(fitted.transform(X)))

@@ -104,3 +104,26 @@ def test_wide_rows_are_never_dense_or_changed():
     tracemalloc.stop()
     assert peak < 20e6
     assert (before != X).nnz == 0
+
+
+@pytest.mark.parametrize("shape", [(500, 400), (100, 500)])
+@pytest.mark.parametrize("unit", [3e4, 1e7])
+def test_an_unscaled_column_needs_no_exact_solver(shape, unit):
+    X = sample(*shape)
+    X[:, 0] = np.random.default_rng(0).normal(3, 1, len(X)) * unit
+    model, expected = PCA(4, random_state=0).fit(scipy.sparse.csr_array(X)), PCA(4, svd_solver="full").fit(X)
+    assert model.svd_solver_ == "arpack"
+    assert_allclose(model.explained_variance_, expected.explained_variance_, rtol=1e-7)
+    assert_allclose(model.components_, expected.components_, atol=1e-6)
+
+
+def test_a_timestamp_costs_the_transform_no_digits():
+    X = sample(300, 40)
+    X[:, 0] = 1e15 + np.arange(300) % 4
+    model = PCA(3).fit(X)
+    assert_allclose(model.transform(scipy.sparse.csr_array(X)), model.transform(X), atol=1e-12)
+
+
+def test_repeats_of_true_are_one_true():
+    X = scipy.sparse.csr_array((np.ones(4, bool), [0, 0, 1, 1], [0, 2, 3, 4]), shape=(3, 2))
+    assert_allclose(PCA(1).fit(X).mean_, [1 / 3, 2 / 3])

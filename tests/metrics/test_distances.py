@@ -185,3 +185,10 @@ def test_mahalanobis_takes_the_covariance_or_its_inverse():
             metrics.pairwise_distances(X, metric="mahalanobis", **params),
             cdist(X, X, "mahalanobis", VI=np.linalg.inv(np.cov(X.T))),
         )
+
+
+def test_other_spellings_of_metrics():
+    X = [[0, 0], [3, 4]]
+    assert metrics.pairwise_distances(X, squared=True)[0, 1] == 25
+    for name, distance in {"euclid": 5, "chebychev": 4, "matching": 1}.items():
+        assert metrics.pairwise_distances(X, metric=name)[0, 1] == distance

@@ -13,8 +13,9 @@ from anyclust.algorithms.distances.sources import blur_of
 from anyclust.core.arrays import HostArray, to_host
 from anyclust.core.block import Block
 from anyclust.core.pairs import Cloud, Metric
+from anyclust.core.tiling import tiles
 from anyclust.host.forest import join_groups
-from anyclust.primitives.pairs import has_weight_within
+from anyclust.primitives.pairs import has_weight_within, pairwise
 
 _ROUNDING = 1e-10  # of a sum of weights, so that fifty rows of 0.1 weigh 5
 _LANDMARK_STEP = 16
@@ -61,7 +62,8 @@ def _of_points(points: Points, radius: float, enough: float) -> Clusters:
     cores, rest, labels = np.flatnonzero(is_core), np.flatnonzero(~is_core), np.full(block.n, -1, np.int32)
     if cores.size:
         core_block = block.take(cores) if rest.size else block
-        labels[cores] = groups = _components(core_block, metric, radius)
+        components = _components if metric.between is None else _components_of_all_pairs
+        labels[cores] = groups = components(core_block, metric, radius)
         if rest.size:
             nearest, _ = search(Cloud(block), Cloud(core_block), metric, rows=rest, radii=radius)
             labels[rest] = _labels_of(nearest, groups)
@@ -84,6 +86,16 @@ def _components(block: Block, metric: Metric, radius: float) -> HostArray:
         cloud = Cloud(block, block.space.put(groups))
         found, _ = search(cloud, cloud, metric, list_length(block, metric), rows=rows, radii=radius)
         count, is_open[rows] = _join(groups, count, rows, found), found[:, -1] >= 0
+    return groups
+
+
+def _components_of_all_pairs(block: Block, metric: Metric, radius: float) -> HostArray:
+    """Where a search could skip no pair, one scan that joins groups as it goes does the least work."""
+    groups, count = np.arange(block.n, dtype=np.int32), block.n
+    for rows, tile in tiles(block, 32 * block.n):
+        is_near = to_host(pairwise(tile, block.values, metric._replace(is_rooted=False)) <= radius)
+        own, others = np.divmod(np.flatnonzero(is_near & (groups[rows, None] != groups)), block.n)
+        count = _join(groups, count, rows.start + own, others.astype(np.int32)[:, None])
     return groups
 
 

@@ -33,8 +33,15 @@ _METRICS = {
     "hamming": Metric(HAMMING),
     "gower": Metric(GOWER),
 }
-_ALIASES = {"l2": "euclidean", "l1": "manhattan", "cityblock": "manhattan"}
-_PARAMETERS = {"minkowski": "p", "gower": "categorical"}
+_ALIASES = {
+    "l2": "euclidean",
+    "euclid": "euclidean",
+    "l1": "manhattan",
+    "cityblock": "manhattan",
+    "chebychev": "chebyshev",
+    "matching": "hamming",
+}
+_PARAMETERS = {"euclidean": "squared", "l2": "squared", "minkowski": "p", "gower": "categorical"}
 _MINKOWSKI = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 # Left to itself, SciPy would estimate these parameters afresh from each tile.
 _REQUIRED = {"seuclidean": ["V"], "mahalanobis": ["V", "VI"]}
@@ -96,7 +103,8 @@ def metric_name(metric: object, params: dict[str, Any] | None = None) -> str:
         raise ValueError(f"The metric {name!r} needs its parameter {' or '.join(_REQUIRED[name])}, as in scikit-learn.")
     if name == "minkowski" and set(params or {}) <= {"p"}:
         return _MINKOWSKI.get((params or {}).get("p", 2), name)
-    return _ALIASES.get(name, name)
+    name = _ALIASES.get(name, name)
+    return "sqeuclidean" if name == "euclidean" and (params or {}).get("squared") else name
 
 
 @contextmanager

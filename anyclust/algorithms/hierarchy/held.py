@@ -16,7 +16,7 @@ from anyclust.core.checks import warn
 from anyclust.core.inputs import LEAST_SQUARABLE, as_matrix
 from anyclust.core.memory import require_memory
 from anyclust.host.forest import join_groups
-from anyclust.host.merging import METHODS, WARD, Graph, Matrix, Steps, link_graph, merge_in_graph, merge_in_matrix
+from anyclust.host.merging import METHODS, WARD, Links, Matrix, Steps, link_graph, merge_in_graph, merge_in_matrix
 from anyclust.primitives.pairs import condensed, pairwise
 
 _CELLS_BETWEEN_SIGNALS = 20_000_000
@@ -81,7 +81,7 @@ def merge_connected(points: Points, method: str, connectivity: Any) -> tuple[Edg
         costs, centres = costs * costs, to_host(points.block.exact())
         centres = np.ascontiguousarray(centres - np.median(centres, axis=0))
     heads, seen = np.full((2, count), -1)
-    graph = Graph(ends.ravel(), heads, np.empty_like(ends.ravel()), costs, np.empty(ends.size, np.int64), seen, centres)
+    graph = Links(ends.ravel(), heads, np.empty_like(ends.ravel()), costs, np.empty(ends.size, np.int64), seen, centres)
     link_graph(graph)
     return _run(partial(merge_in_graph, graph), method, count), components
 

@@ -20,11 +20,12 @@ from anyclust.rows import Rows
 _LEAST_FLOAT32_WIDTH, _LEAST_FLOAT32_WORK = 33, 1e8  # below either, float64 products cost next to nothing more
 _ENOUGH = {"float64": RESOLVED["float64"], "float32": 1e-11}  # of float64 products, for results of each type
 _COPIES = ["float64"] * 5  # of a matrix, while it is decomposed
+_MEND = "Ask for a few components by number, and pass scale=True if the columns have very different units."
 
 
 def by_covariance(rows: Rows, options: PCAOptions) -> Spectrum:
     """Take the cheapest sums that resolve the components to be kept: one pass, unless columns nearly cancel."""
-    require_memory(HOST, rows.d * rows.d, *_COPIES, what="The covariance matrix")
+    require_memory(HOST, rows.d * rows.d, *_COPIES, what="The covariance matrix", mend=_MEND)
     is_heavy = rows.d >= _LEAST_FLOAT32_WIDTH and rows.n * rows.d * rows.d >= _LEAST_FLOAT32_WORK
     if rows.dtype == "float32" and is_heavy and not rows.is_weighted:
         found = rows.reduce(partial(full_moments, real="float32"))
@@ -80,7 +81,7 @@ def _measured_again(rows: Rows, rough: Spectrum) -> Spectrum:
 
 def factor_rows(rows: Rows, earlier: Factor | None = None) -> Factor:
     lines = min(rows.n + (0 if earlier is None else len(earlier.root)), rows.d)
-    require_memory(HOST, lines * rows.d, *_COPIES, what="The singular value decomposition")
+    require_memory(HOST, lines * rows.d, *_COPIES, what="The singular value decomposition", mend=_MEND)
     found = rows.reduce(factor_of)
     found = found if earlier is None else earlier.merge(found)
     if not np.isfinite(np.einsum("ij,ij->", found.root, found.root)):
@@ -98,7 +99,7 @@ def by_factor(factor: Factor, n: int, space: Space, options: PCAOptions) -> Spec
     if options.svd_solver != "full" and options.n_components is not None and 64 < len(root) < len(mean):
         # Products of the few rows with each other are far quicker to decompose.
         lines = space.put(root)
-        variances, mixes = descending_eigh(to_host(lines @ lines.T))
+        variances, mixes = descending_eigh(to_host(lines @ lines.T), options.n_components)
         count = options.count_among(variances, n)
         if variances[count - 1] > RESOLVED["float64"] * variances[0]:
             axes = (mixes[:count] / np.sqrt(variances[:count, None])) @ root

@@ -7,6 +7,7 @@ from anyclust.core.sparse import SparseBlock
 from anyclust.primitives.portable import moments as dense
 
 _MOST_FILLED = 0.04  # fuller rows are multiplied sooner as dense tiles
+_SAMPLED_ROWS, _MOST_CANCELLING = 32, 1e4
 
 triangle = dense.triangle
 
@@ -37,8 +38,12 @@ def product_sums(block: SparseBlock, about: HostArray, real: str) -> HostArray:
 def project(
     block: SparseBlock, origin: HostArray, matrix: HostArray, shifts: HostArray, dtype: str
 ) -> tuple[HostArray, np.bool_]:
-    # In float64, an origin costs a product no more than the rounding of the values themselves.
     result = (block.values if block.scales is None else block.scaled()) @ matrix
     result += shifts - origin @ matrix
+    # Centring takes longer than the product, so it is done only where that has cancelled.
+    typical = np.median(np.abs(result[:: block.n // _SAMPLED_ROWS + 1] - shifts), axis=0)
+    if (np.square(_MOST_CANCELLING * typical) < origin @ origin * np.einsum("ij,ij->j", matrix, matrix)).any():
+        rows, rest = block.centred(origin)
+        result = rows @ matrix + (shifts - rest @ matrix)
     result = result.astype(dtype, copy=False)
     return result, np.isfinite(result).all()
