@@ -6,11 +6,10 @@ import numpy as np
 
 from anyclust.core.arrays import HostArray, result_dtype, to_host
 from anyclust.core.block import Block
-from anyclust.core.moments import Factor, Moments, diagonals
+from anyclust.core.moments import FARTHEST, Factor, Moments, diagonals
 from anyclust.primitives.moments import column_sums, product_sums, triangle
 
 _SAMPLE_ROWS = 9
-_FARTHEST = 16  # the squared distance from the mean, in variances, at which sums have lost a digit
 
 
 def column_moments(block: Block) -> Moments:
@@ -57,6 +56,6 @@ def _about_the_mean(block: Block, measure: Callable[[HostArray], Moments], real:
     about = np.where(np.isfinite(median), median, 0).astype(real).astype(np.float64)
     found = measure(about)
     means = found.means.ravel()
-    if (np.square(means - about) > _FARTHEST * diagonals(found.covariances).ravel()).any():
+    if (np.square(means - about) > FARTHEST * diagonals(found.covariances).ravel()).any():
         return measure(means.astype(real).astype(np.float64))
     return found

@@ -6,6 +6,8 @@ import numpy as np
 
 from anyclust.core.arrays import Array, HostArray, space_of
 
+FARTHEST = 16  # the squared distance from the mean, in variances, at which sums have lost a digit
+
 
 class Moments(NamedTuple):
     weights: HostArray  # (k,)

@@ -9,6 +9,7 @@ from anyclust.core.arrays import HOST, Array, HostArray, library_of, result_dtyp
 from anyclust.core.block import Block, Memo
 from anyclust.core.inputs import as_numbers, check_shape, non_finite_error
 from anyclust.core.memory import require_memory
+from anyclust.core.moments import FARTHEST
 
 # A distance from lengths and a product keeps 12 digits if it is at least this share of the squared lengths.
 LEAST_SHARE = 2.0**-10
@@ -57,15 +58,16 @@ class SparseBlock(Block):
     def centred(self, about: HostArray) -> tuple[Any, HostArray]:
         """Return sparse rows and a point whose difference is x - about, and whose products do not cancel.
 
-        A column that is half zeros has a mean within a deviation of 0. Only the fuller ones are shifted.
+        Only columns far from 0 for their spread are shifted. Those are nearly full already.
         """
         from scipy.sparse import csr_array
 
         if (found := self.first_non_finite()) is not None:
             raise non_finite_error("X", found[0], (self.first + found[1], found[2]))
         rows, weights = self.scaled(), self.weighted(np.ones(self.n))
-        stored = None if self.weights is None else np.repeat(weights, np.diff(rows.indptr))
-        head = np.where(2 * np.bincount(rows.indices, stored, self.d) > weights.sum(), about, 0)
+        squares = csr_array((rows.data * rows.data, rows.indices, rows.indptr), rows.shape)
+        spreads = (weights @ squares - 2 * about * (weights @ rows)) / weights.sum() + about * about
+        head = np.where(about * about <= FARTHEST * spreads, 0, about)
         if head.any():
             rows = rows - csr_array(np.ones((self.n, 1))) @ csr_array(head[None])
         return rows, about - head

@@ -118,7 +118,9 @@ def is_symmetric(block: Block, slack: float) -> bool:
 def look_up(matrix: Array, rows: Array, columns: Array) -> Array:
     """Return the cells of `matrix` for two columns of row numbers, as float64."""
     space = space_of(matrix)
-    lines = space.take(matrix, space.put(rows[:, 0], "int64"))
+    numbers = to_host(rows[:, 0]).astype(np.int64)
+    is_run = (np.diff(numbers) == 1).all()
+    lines = matrix[int(numbers[0]) : int(numbers[-1]) + 1, :] if is_run else space.take(matrix, numbers)
     if not np.array_equal(to_host(columns[:, 0]), np.arange(matrix.shape[1])):
         lines = space.xp.take(lines, space.put(columns[:, 0], "int64"), axis=1)
     return space.xp.maximum(space.put(lines, "float64"), 0.0)
