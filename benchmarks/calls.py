@@ -91,7 +91,7 @@ def special(run):
         for (title, ours, peer), X in special_calls(text, anyclust.metrics.pairwise_distances(rows), wide):
             y = (X[:, :200] @ rng.standard_normal((min(X.shape[1], 200), 5))).argmax(axis=1)
             with warnings.catch_warnings(action="ignore"):
-                own, theirs = (run.time(prepare(X, y), 0.5)[0] for prepare in (ours, peer))
+                own, theirs = (run.time(prepare(X, y))[0] for prepare in (ours, peer))
             table.row(title, f"{X.shape[0]:,} x {X.shape[1]:,}", milliseconds(own), f"{theirs / own:.2f}")
 
 
