@@ -8,9 +8,10 @@ from anyclust.core.moments import split_origin
 from anyclust_cpu import threads
 from anyclust_cpu.buffers import aligned_empty, aligned_zeros, contiguous, padded, round_up
 from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
+from anyclust_cpu.jobs.source import RUN_ROWS
 from anyclust_cpu.loader import Kernel, load_kernel
 from anyclust_cpu.processor import PANEL, processor
-from anyclust_cpu.source import describe
+from anyclust_cpu.source import describe, run_buffer_bytes
 from anyclust_cpu.tasks import LEAST_TASK_WORK, MOST_TASK_WORK, MOST_TASKS, even_or_one, table_count
 
 _MOST_TABLE_BYTES = 24 << 20
@@ -30,7 +31,9 @@ def column_sums(block: Block, about: HostArray) -> HostArray:
         task_rows=-(-block.n // tasks),
         tables=aligned_zeros((tasks, 3 * stride)),
     )
-    threads.run(load_kernel("moments.column_sums", real=job.source.real), job, tasks, work, 8 * (stride + PANEL))
+    threads.run(
+        load_kernel("moments.column_sums", real=job.source.real), job, tasks, work, run_buffer_bytes(job.source)
+    )
     sums: HostArray = job.tables.sum(axis=0).reshape(-1, 3, COLUMN_LANES).mT.reshape(-1, 3)[: block.d]
     return sums
 
@@ -54,7 +57,7 @@ def product_sums(block: Block, about: HostArray, real: str) -> HostArray:
         table_size=size,
     )
     kernel = load_kernel("moments.product_sums", real=job.source.real, working=real, lanes=lanes)
-    scratch = 8 * (job.chunk_rows + 1) * (stride + PANEL)
+    scratch = 8 * job.chunk_rows * (stride + PANEL) + run_buffer_bytes(job.source)
     for first in range(0, block.n, bands * job.band_rows):
         job.first_row = first
         threads.run(kernel, job, bands * stripes, min(block.n, bands * job.band_rows) * row_work, scratch)
@@ -79,7 +82,7 @@ def rescale(
     origin, factors, shifts = (padded(part, stride, "float64") for part in (origin, factors, shifts))
     job = Affine(source=describe(block), origin=origin, factors=factors, shifts=shifts, outputs=block.d, chunk_rows=1)
     kernel = load_kernel("moments.rescale", real=job.source.real)
-    return _mapped(kernel, job, 8 + 2 * stride, 8 * (stride + PANEL), dtype)
+    return _mapped(kernel, job, 8 + 2 * stride, run_buffer_bytes(job.source), dtype)
 
 
 def project(
@@ -100,11 +103,13 @@ def project(
         shifts=padded(shifts, columns, real),
         stride=stride,
         outputs=outputs,
-        chunk_rows=8 if panels.nbytes <= _CHUNK_BYTES else round_up(max(_CHUNK_BYTES // (4 * stride), 32), 8),
+        chunk_rows=(RUN_ROWS if source.is_by_column else 8)
+        if panels.nbytes <= _CHUNK_BYTES
+        else round_up(max(_CHUNK_BYTES // (4 * stride), 32), 8),
     )
     kernel = load_kernel("moments.project", real=real, lanes=lanes)
     row_work = 8 + stride + columns * (block.d + 16) // (2 * register)
-    return _mapped(kernel, job, row_work, 8 * (job.chunk_rows + 1) * (stride + PANEL), dtype)
+    return _mapped(kernel, job, row_work, 8 * job.chunk_rows * (stride + PANEL) + run_buffer_bytes(source), dtype)
 
 
 def _mapped(kernel: Kernel, job: Affine, row_work: int, scratch: int, dtype: str) -> tuple[HostArray, np.bool_]:

@@ -8,8 +8,11 @@ from anyclust.core.arrays import result_dtype
 from anyclust.core.block import Block
 from anyclust_cpu.buffers import contiguous
 from anyclust_cpu.jobs.screen import Screen
-from anyclust_cpu.jobs.source import Source
+from anyclust_cpu.jobs.source import RUN_ROWS, Source
 from anyclust_cpu.loader import load_kernel
+from anyclust_cpu.processor import PANEL
+
+_MOST_TRANSPOSED_COLUMNS = 32  # wider rows repay a call to their converter
 
 
 class _Sources(dict[bool, Source]):
@@ -36,11 +39,17 @@ def row_buffer_bytes(width: int) -> int:
     return 8 * (width + 8)
 
 
+def run_buffer_bytes(source: Source) -> int:
+    """Return the scratch space in which a kernel reads consecutive rows."""
+    return row_buffer_bytes(source.width * (RUN_ROWS if source.is_by_column else 1) + PANEL)
+
+
 def _described(block: Block, by_panel: bool, is_centred: bool = False) -> Source:
     values, is_scaled = block.values, block.scales is not None
     real = "float64" if is_scaled else result_dtype(values)
     column_step = values.strides[1] if block.d > 1 else values.itemsize
-    is_ready = not is_scaled and values.dtype == real and column_step == values.itemsize and values.flags.aligned
+    is_real = not is_scaled and values.dtype == real and values.flags.aligned
+    is_ready = is_real and column_step == values.itemsize
     kernel = "convert.gather_panel" if by_panel else "convert.convert_row"
     return Source(
         values=values,
@@ -51,6 +60,7 @@ def _described(block: Block, by_panel: bool, is_centred: bool = False) -> Source
         item_size=values.itemsize,
         scales=contiguous(block.scales),
         converter=0 if is_ready and not by_panel else _converter(kernel, values.dtype, real, is_scaled, is_centred),
+        is_by_column=is_real and values.strides[0] == values.itemsize and 1 < block.d <= _MOST_TRANSPOSED_COLUMNS,
         real=real,
     )
 

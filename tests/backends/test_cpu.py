@@ -15,7 +15,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from oracle import blobs
 
-from anyclust import config
+from anyclust import PCA, StandardScaler, config
 from anyclust.functional import gaussian_mixture, kmeans
 from anyclust_cpu.processor import processor
 
@@ -163,3 +163,11 @@ def test_the_contracts_hold_in_kernels_for_other_processors(run_python, target):
         pytest.skip("the other tests run these, or this processor cannot")
     contracts = Path(__file__).parents[1] / "primitives"
     assert " passed" in run_python("-c", CONTRACTS, contracts, target, **TARGETS[target])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(7, 2), (40_003, 3), (9_001, 32), (2_001, 33)])
+def test_rows_stored_by_column_change_no_bit(shape, dtype):
+    X = np.random.default_rng(0).random(shape, dtype)
+    for model in (StandardScaler(), PCA()):
+        assert_array_equal(model.fit_transform(np.asfortranarray(X)), model.fit_transform(X))

@@ -50,8 +50,9 @@ class Mixture(NamedTuple):
             deviations = np.sqrt(diagonals(covariance[None])[0])
             if covariance.ndim == 2:  # Unlike a Cholesky factor, this root exists for one that rounding made singular.
                 values, vectors = np.linalg.eigh(covariance / np.outer(deviations, deviations))
-                part[:] = part @ (vectors * np.sqrt(np.maximum(values, 0))).T
-            part[:] = mean + part * deviations
+                np.add(part @ ((vectors * np.sqrt(np.maximum(values, 0))).T * deviations), mean, out=part)
+            else:
+                np.add(part * deviations, mean, out=part)
         return rows, np.repeat(np.arange(self.k, dtype=np.int32), counts)
 
 

@@ -2,6 +2,7 @@
 
 from anyclust_cpu.records import Bytes, Constant, Float64s, Reals, Record
 
+RUN_ROWS = 32  # that are turned from columns into rows at once
 SUM_LANES = 4  # columns of a row that are added to a point's sums at once
 
 
@@ -17,6 +18,7 @@ class Source(Record):
     scales: Float64s
     fixed_width: Constant  # `width`, if it is so small that loops over it should be unrolled; else 0
     converter: int  # the kernel that copies out a row or a panel; 0 if rows are read where they lie
+    is_by_column: int  # the rows are narrow, of reals already, and each column is contiguous
     origin: Reals  # with `scale`, the frame of a screen
     scale: float
     real: Constant

@@ -7,7 +7,7 @@ import numpy as np
 from anyclust_cpu.buffers import CACHE_LINE
 from anyclust_cpu.jobs.moments import COLUMN_LANES, Affine, ColumnSums, ProductSums
 from anyclust_cpu.kernels.language import compiled, is_set, local, pointer_to, prefetch
-from anyclust_cpu.kernels.rows import read_row, weight_of
+from anyclust_cpu.kernels.rows import read_next_row, weight_of
 from anyclust_cpu.kernels.tiles import REGISTER, ROWS, spread, spread_run
 from anyclust_cpu.kernels.vectors import (
     convert,
@@ -36,8 +36,9 @@ def _look_ahead(cells: Pointer, lines: int) -> None:
 @compiled
 def column_sums(job: ColumnSums, task: int, scratch: Pointer) -> None:
     source, table, begin = job.source, job.tables + task * 3 * job.stride, task * job.task_rows
-    for index in range(begin, min(begin + job.task_rows, source.count)):
-        row, weight = read_row(source, index, scratch), weight_of(job.weights, index)
+    end = min(begin + job.task_rows, source.count)
+    for index in range(begin, end):
+        row, weight = read_next_row(source, index, begin, end, scratch), weight_of(job.weights, index)
         for column in range(0, source.width, COLUMN_LANES):
             _look_ahead(row + column, 1)
             values = convert(load_first(row + column, source.width - column, COLUMN_LANES), np.float64)
@@ -54,7 +55,7 @@ def _pack(job: ProductSums, first: int, length: int, panels: Pointer, roots: Poi
     """Write the rows' gaps, times the roots of their weights, as (panels, chunk_rows, lanes)."""
     source, about = job.source, pointer_to(job.working, job.about)
     for entry in range(length):
-        row = read_row(source, first + entry, buffer)
+        row = read_next_row(source, first + entry, first, first + length, buffer)
         roots[entry] = root = math.sqrt(job.weights[first + entry]) if is_set(job.weights) else 1.0
         for column in range(0, source.width, job.lanes):
             _look_ahead(row + column, 2)
@@ -99,8 +100,12 @@ def rescale(job: Affine, task: int, scratch: Pointer) -> None:
     source, begin, largest = job.source, task * job.task_rows, full(0.0, COLUMN_LANES)
     origin, factors = pointer_to(np.float64, job.origin), pointer_to(np.float64, job.factors)
     shifts = pointer_to(np.float64, job.shifts)
-    for index in range(begin, min(begin + job.task_rows, source.count)):
-        row, out = read_row(source, index, scratch), pointer_to(source.real, job.out) + index * source.width
+    end = min(begin + job.task_rows, source.count)
+    for index in range(begin, end):
+        row, out = (
+            read_next_row(source, index, begin, end, scratch),
+            pointer_to(source.real, job.out) + index * source.width,
+        )
         for column in range(0, source.width, COLUMN_LANES):
             _look_ahead(row + column, 1)
             values = convert(load_first(row + column, source.width - column, COLUMN_LANES), np.float64)
@@ -116,7 +121,7 @@ def rescale(job: Affine, task: int, scratch: Pointer) -> None:
 def _centre(job: Affine, first: int, length: int, gaps: Pointer, buffer: Pointer) -> None:
     source, origin = job.source, pointer_to(job.source.real, job.origin)
     for entry in range(length):
-        row = read_row(source, first + entry, buffer)
+        row = read_next_row(source, first + entry, first, first + length, buffer)
         for column in range(0, source.width, REGISTER):
             _look_ahead(row + column, 2)
             values = load_first(row + column, source.width - column, REGISTER)

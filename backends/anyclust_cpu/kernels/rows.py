@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from anyclust_cpu.jobs.source import SUM_LANES, Source
-from anyclust_cpu.kernels.language import call_kernel, compiled, is_set, pointer_to
+from anyclust_cpu.jobs.source import RUN_ROWS, SUM_LANES, Source
+from anyclust_cpu.kernels.language import call_kernel, compiled, is_set, pointer_to, prefetch
 from anyclust_cpu.kernels.vectors import Vector, convert, full, load, load_first, store, total
 from anyclust_cpu.processor import PANEL
 from anyclust_cpu.records import Pointer
@@ -16,6 +16,22 @@ def read_row(source: Source, row: int, buffer: Pointer) -> Pointer:
         call_kernel(source.converter, source, row, buffer)
         return pointer_to(source.real, buffer)
     return pointer_to(source.real, source.values + row * source.row_step)
+
+
+@compiled
+def read_next_row(source: Source, row: int, begin: int, end: int, buffer: Pointer) -> Pointer:
+    """As `read_row`, for each of the rows from `begin` to `end` in turn. A frame's are transposed a run at a time."""
+    if not source.is_by_column:
+        return read_row(source, row, buffer)
+    run, place, width = pointer_to(source.real, buffer), (row - begin) & (RUN_ROWS - 1), source.width
+    if place == 0:
+        for column in range(width):
+            cells = pointer_to(source.real, source.values + column * source.column_step) + row
+            for ahead in range(2 * RUN_ROWS, 3 * RUN_ROWS, 8):
+                prefetch(cells + ahead)
+            for entry in range(min(RUN_ROWS, end - row)):
+                run[entry * width + column] = cells[entry]
+    return run + place * width
 
 
 @compiled
