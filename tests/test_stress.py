@@ -118,7 +118,7 @@ def test_two_processes_compile_at_once_and_a_damaged_cache_is_mended(run_python,
     with ThreadPoolExecutor(2) as pool:
         assert [printed[0] for printed in pool.map(fit, range(2))] == ["1.0", "1.0"]
     assert fit() == ["1.0", "False"]  # Cached kernels load without Numba.
-    damaged = next((tmp_path / "cache").glob("sums_report*"))
+    damaged = min((tmp_path / "cache").iterdir())
     damaged.write_bytes(damaged.read_bytes()[:-99])
     assert (fit(), fit()) == (["1.0", "True"], ["1.0", "False"])
 
