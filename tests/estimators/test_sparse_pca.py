@@ -70,7 +70,7 @@ def test_columns_in_tiny_units_keep_their_components():
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_every_copy_of_a_repeated_variance_is_found(dtype):
-    X = scipy.sparse.block_diag([sample(80, 60, 0.1)] * 8, dtype=dtype)
+    X = scipy.sparse.block_diag([scipy.sparse.coo_array(sample(80, 60, 0.1))] * 8, dtype=dtype)
     expected = PCA().fit(X).explained_variance_
     for count in (3, 5, 12):
         assert_allclose(PCA(count, random_state=0).fit(X).explained_variance_, expected[:count], rtol=1e-5)
