@@ -124,12 +124,14 @@ def test_a_row_with_no_finite_distance_shows_and_spoils_no_other(place, shape, b
     assert not np.isfinite(to_host(primitives.lloyd(block, points).scatter).sum())
 
 
-def test_a_huge_row_that_moves_on_leaves_the_small_ones_intact(place):
-    X = np.array([[0.1], [0.2]] * 3000 + [[1e9]], np.float32)
+# A few rows are summed afresh on each pass. The zeros make enough for running sums, and add no rounding.
+@pytest.mark.parametrize("zeros", [0, 6000])
+def test_a_huge_row_that_moves_on_leaves_the_small_ones_intact(place, zeros):
+    X = np.array([[0.1], [0.2], [1e9]] + [[0.0]] * zeros, np.float32)
     block = Block(place.put(X))
     primitives.lloyd(block, place.space.wide.put(np.array([[0.0], [-5.0]])))
     sums = primitives.lloyd(block, place.space.wide.put(np.array([[0.0], [1e9]])))
-    assert_allclose(to_host(sums.scatter), [(X[:-1].astype(float) ** 2).sum(), 0], rtol=1e-12)
+    assert_allclose(to_host(sums.scatter), [(X[:2].astype(float) ** 2).sum(), 0], rtol=1e-14)
 
 
 def test_a_small_memory_setting_changes_no_label(place):
