@@ -11,6 +11,10 @@ def is_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__") and hasattr(data, "_meta")
 
 
+def is_dask_frame(data: Any) -> bool:
+    return is_dask(data) and hasattr(data, "columns") and data.ndim == 2
+
+
 def is_on_disk(data: object) -> bool:
     """Whether `data` is an HDF5 or Zarr array."""
     return type(data).__module__.partition(".")[0] in ("h5py", "zarr") and hasattr(data, "shape")

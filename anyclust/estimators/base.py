@@ -15,7 +15,7 @@ from anyclust.core.checks import warn
 from anyclust.core.devices import DeviceUnavailableError, choose_space, native_view
 from anyclust.core.inputs import as_matrix, check_shape, home_of
 from anyclust.core.sparse import is_sparse, with_sparse_as_block
-from anyclust.core.stored import is_dask
+from anyclust.core.stored import is_dask, is_dask_frame
 from anyclust.frames.numbers import frame_as_array
 from anyclust.rows import Rows, open_rows
 
@@ -125,7 +125,7 @@ def _as_list(names: Any) -> list[Any]:
 
 def _with_columns_of(X: Any) -> Any:
     """Return `X`, or an empty stand-in for a Dask frame, which scikit-learn does not recognise."""
-    return X._meta if is_dask(X) and hasattr(X, "columns") else X
+    return X._meta if is_dask_frame(X) else X
 
 
 _warned_of_device: WeakSet[Estimator] = WeakSet()

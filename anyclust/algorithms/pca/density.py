@@ -46,6 +46,7 @@ class Density(NamedTuple):
         parts = self.mean, (self.components / self.scales / deviations).T, self.components * self.scales * deviations
         mean, whiten, restore, precisions = map(wide.put, (*parts, self.scales**-2 / self.noise))
         squares = wide.full(block.n, 0.0)
+        # Small tiles keep the temporaries in cache. Wide rows get larger ones, or the products would be slow.
         for rows, tile in tiles(block, 8 * min(8 * d, max(d, 2048))):
             gaps = tile.exact() - mean
             along = gaps @ whiten

@@ -14,7 +14,7 @@ from anyclust.core.inputs import check_magnitude
 from anyclust.core.moments import Factor
 from anyclust.core.sparse import SparseBlock
 from anyclust.core.statistics import Total
-from anyclust.rows import ResidentRows, Rows
+from anyclust.rows import Rows
 
 _TRIVIAL_WORK = 2e9  # multiplications
 _MOST_NARROW_SPARSE, _COLUMNS_PER_COMPONENT = 300, 10  # The covariance of sparse rows costs only its decomposition.
@@ -85,7 +85,7 @@ def _iterated(rows: Rows, count: int, options: PCAOptions) -> tuple[str, Spectru
 
 
 def _sparse_block(rows: Rows) -> SparseBlock | None:
-    block = rows.whole("PCA") if isinstance(rows, ResidentRows) else None
+    block = None if rows.passes_are_dear else rows.whole("PCA")
     return block if isinstance(block, SparseBlock) else None
 
 

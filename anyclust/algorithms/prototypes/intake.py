@@ -11,7 +11,7 @@ import numpy as np
 from anyclust.core.arrays import Array, HostArray, space_of
 from anyclust.core.block import Block
 from anyclust.core.prototypes import Blend, MixedBlock
-from anyclust.core.stored import is_dask
+from anyclust.core.stored import is_dask_frame
 from anyclust.frames import partitioned
 from anyclust.frames.mixed import Schema, encode_table, encoded_columns, merge_schemas, read_schema, read_table
 from anyclust.rows import Rows, open_rows
@@ -40,7 +40,7 @@ def plain_blend(schema: Schema) -> Blend:
 def open_for_fit(X: Any, sample_weight: object, device: object, categorical: Any) -> Iterator[tuple[Rows, Schema]]:
     """Yield the rows under the plain blend, and their schema."""
     values, found = X, None
-    if _is_dask_frame(X):
+    if is_dask_frame(X):
         found = partitioned.schema_of_partitions(X, categorical)
         values = partitioned.encode_partitions(X, found)
     elif _is_read_whole(X):
@@ -52,16 +52,12 @@ def open_for_fit(X: Any, sample_weight: object, device: object, categorical: Any
 
 @contextmanager
 def open_for_use(X: Any, sample_weight: object, device: object, schema: Schema, blend: Blend) -> Iterator[Rows]:
-    if _is_dask_frame(X):
+    if is_dask_frame(X):
         values = partitioned.encode_partitions(X, schema)
     else:
         values = encode_table(X, schema) if _is_read_whole(X) else X
     with open_rows(values, sample_weight, device) as rows:
         yield _mixed(rows, schema, blend, is_encoded=values is not X)
-
-
-def _is_dask_frame(X: Any) -> bool:
-    return is_dask(X) and hasattr(X, "columns") and X.ndim == 2
 
 
 def _is_read_whole(X: Any) -> bool:
